@@ -1,0 +1,23 @@
+cmake_minimum_required(VERSION 3.20...4.0)
+project(rankfold VERSION 0.1.0 LANGUAGES CXX)
+
+option(RANKFOLD_OPENMP "Use OpenMP if the compiler has it; otherwise plain threads" ON)
+option(RANKFOLD_PYTHON "Build the Python extension" OFF)
+option(RANKFOLD_TESTS "Build the C++ tests" OFF)
+
+if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+add_compile_options(-Wall -Wextra)
+
+add_subdirectory(cpp)
+if(RANKFOLD_PYTHON)
+  add_subdirectory(python/bindings)
+endif()
+if(RANKFOLD_TESTS)
+  enable_testing()
+  add_subdirectory(cpp/tests)
+endif()

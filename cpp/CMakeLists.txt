@@ -1,0 +1,57 @@
+add_library(rankfold STATIC
+  src/data/build_ratings.cpp
+  src/data/distinct_ids.cpp
+  src/data/id_map.cpp
+  src/data/sparse.cpp
+  src/data/split.cpp
+  src/kernels/dispatch.cpp
+  src/serve/predict.cpp
+  src/support/array.cpp
+  src/support/host.cpp
+  src/support/team.cpp
+  src/train/baseline.cpp
+  src/train/biases.cpp
+  src/train/epochs.cpp
+  src/train/gradient_descent.cpp
+  src/train/options.cpp
+  src/train/sgd.cpp
+  src/train/sgd_side.cpp
+  src/train/start.cpp
+  src/train/summary.cpp
+  src/train/svd.cpp
+  src/train/tiles.cpp)
+add_library(rankfold::rankfold ALIAS rankfold)
+target_compile_features(rankfold PUBLIC cxx_std_20)
+target_include_directories(rankfold PUBLIC include PRIVATE src)
+
+find_package(Threads REQUIRED)
+target_link_libraries(rankfold PRIVATE Threads::Threads)
+# On macOS a second OpenMP runtime crashes beside the one that PyTorch brings.
+if(RANKFOLD_OPENMP AND NOT APPLE)
+  find_package(OpenMP COMPONENTS CXX)
+  if(OpenMP_CXX_FOUND)
+    target_link_libraries(rankfold PRIVATE OpenMP::OpenMP_CXX)
+  endif()
+endif()
+
+# Compiles the one kernel source into `target`, as the table `name`. Further arguments are flags.
+function(rankfold_add_kernels target name lanes)
+  set(objects rankfold_kernels_${name})
+  add_library(${objects} OBJECT ${rankfold_SOURCE_DIR}/cpp/src/kernels/kernels.cpp)
+  target_compile_features(${objects} PRIVATE cxx_std_20)
+  target_include_directories(${objects} PRIVATE ${rankfold_SOURCE_DIR}/cpp/src)
+  target_compile_definitions(${objects} PRIVATE RANKFOLD_TABLE=${name} RANKFOLD_LANES=${lanes})
+  target_compile_options(${objects} PRIVATE -ffp-contract=fast ${ARGN})
+  set_target_properties(${objects} PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
+  target_sources(${target} PRIVATE $<TARGET_OBJECTS:${objects}>)
+endfunction()
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+  rankfold_add_kernels(rankfold sse2 4)
+  rankfold_add_kernels(rankfold avx2 8 -mavx2 -mfma)
+  rankfold_add_kernels(rankfold avx512 16 -mavx512f -mavx512vl -mfma)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64|ARM64)$")
+  rankfold_add_kernels(rankfold neon 4)
+else()
+  message(FATAL_ERROR "rankfold runs on x86-64 and 64-bit Arm, not on ${CMAKE_SYSTEM_PROCESSOR}")
+endif()

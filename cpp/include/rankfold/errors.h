@@ -1,0 +1,36 @@
+// Bad input and bad options throw std::invalid_argument or one of these kinds of it.
+// A failed allocation throws std::bad_alloc.
+#pragma once
+
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+namespace rankfold {
+
+/// One cell of the input cannot be used.
+struct CellError : std::invalid_argument {
+  CellError(std::int64_t at_row, std::string in_column, std::string its_problem)
+      : std::invalid_argument("row " + std::to_string(at_row) + ", " + in_column + ": " +
+                              its_problem),
+        row(at_row),
+        column(std::move(in_column)),
+        problem(std::move(its_problem)) {}
+
+  std::int64_t row;    ///< Counted from 0.
+  std::string column;  ///< "user", "item", "rating", "time" or "weight".
+  std::string problem;
+};
+
+/// The model was not trained on this user or item, and the caller asked for no fallback.
+struct UnknownIdError : std::invalid_argument {
+  using std::invalid_argument::invalid_argument;
+};
+
+/// The step size that the caller chose made the error grow without bound.
+struct DivergenceError : std::invalid_argument {
+  using std::invalid_argument::invalid_argument;
+};
+
+}  // namespace rankfold

@@ -1,0 +1,10 @@
+// The whole public API.
+#pragma once
+
+#include "rankfold/errors.h"     // IWYU pragma: export
+#include "rankfold/execution.h"  // IWYU pragma: export
+#include "rankfold/ids.h"        // IWYU pragma: export
+#include "rankfold/model.h"      // IWYU pragma: export
+#include "rankfold/ratings.h"    // IWYU pragma: export
+#include "rankfold/split.h"      // IWYU pragma: export
+#include "rankfold/train.h"      // IWYU pragma: export

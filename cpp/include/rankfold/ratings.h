@@ -1,0 +1,64 @@
+// Who rated what: id maps and a sparse matrix.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "rankfold/array.h"
+#include "rankfold/execution.h"
+#include "rankfold/ids.h"
+
+namespace rankfold {
+
+/// Compressed sparse rows: row r is entries [offsets[r], offsets[r + 1]), in rising column order.
+struct SparseMatrix {
+  Index columns = 0;
+  Array<std::int64_t> offsets{0};
+  Array<Index> indices;
+  Array<float> values;
+  Array<float> weights;  ///< Empty: every weight is 1.
+
+  Index rows() const { return static_cast<Index>(offsets.size() - 1); }
+  std::int64_t size() const { return offsets.back(); }
+};
+
+/// Every user and item has at least one rating, and no pair has two. The contents do not
+/// depend on the order of the rows that they were built from.
+struct Ratings {
+  IdMap users;
+  IdMap items;
+  SparseMatrix by_user;
+  Array<double> times;  ///< One for each entry of by_user, or empty.
+
+  std::int64_t size() const { return by_user.size(); }
+};
+
+/// Borrowed columns of equal length. The last three may be empty.
+struct Columns {
+  IdColumn users;
+  IdColumn items;
+  std::span<const float> ratings{};  ///< NaN: not rated. Empty: each row is an event worth 1.
+  std::span<const double> times{};
+  std::span<const float> weights{};  ///< On the squared error; not negative.
+};
+
+/// What becomes of the rows that share a user and an item. The result has their latest time.
+enum class Duplicates : std::uint8_t {
+  kDefault,  ///< kLatest for ratings, kSum for events.
+  kLatest,   ///< By time, then by row.
+  kMean,     ///< The weighted mean. The weights add up.
+  kSum,      ///< The weights are averaged.
+  kError,
+};
+
+struct BuildResult {
+  Ratings ratings;
+  std::int64_t unrated = 0;  ///< Rows left out for a NaN rating.
+  std::int64_t merged = 0;   ///< Rows merged into another row of the same pair.
+};
+
+/// Throws CellError for the first unusable cell.
+BuildResult build_ratings(const Columns& columns, Duplicates duplicates = Duplicates::kDefault,
+                          const Execution& execution = {});
+
+}  // namespace rankfold

@@ -1,0 +1,223 @@
+// From columns to CSR. One pass through memory deals the rows into buckets of consecutive users;
+// each bucket is then radix-sorted, and its repeated pairs merged, within the cache.
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+#include "data/distinct_ids.h"
+#include "data/entries.h"
+#include "data/sparse.h"
+#include "rankfold/errors.h"
+#include "rankfold/ratings.h"
+#include "support/require.h"
+
+namespace rankfold {
+namespace {
+
+constexpr std::int64_t kBucketRows = 1 << 14;
+constexpr std::int64_t kMostBuckets = 1 << 11;
+
+void check_lengths(const Columns& columns) {
+  const std::int64_t rows = length(columns.users);
+  const auto check = [&](const char* name, std::int64_t size, bool optional) {
+    require(size == rows || (optional && size == 0), "there are ", rows, " users but ", size, name);
+  };
+  check(" items", length(columns.items), false);
+  check(" ratings", std::ssize(columns.ratings), true);
+  check(" times", std::ssize(columns.times), true);
+  check(" weights", std::ssize(columns.weights), true);
+}
+
+bool is_rated(const Columns& columns, std::int64_t row) {
+  return columns.ratings.empty() || !std::isnan(columns.ratings[row]);
+}
+
+// Scans in parallel, and again in order if it finds a fault, so that the first one is reported.
+template <class Value, class IsValid>
+void check_cells(const Columns& columns, std::span<const Value> values, const IsValid& is_valid,
+                 const char* name, const char* problem, const Team& team) {
+  const auto faults =
+      team.parallel_sum(Cuts::every(kGrain, std::ssize(values)), [&](auto b, auto e) {
+        return std::count_if(values.begin() + b, values.begin() + e, std::not_fn(is_valid));
+      });
+  for (std::int64_t row = 0; faults > 0 && row < std::ssize(values); ++row) {
+    if (!is_valid(values[row]) && is_rated(columns, row)) throw CellError(row, name, problem);
+  }
+}
+
+void check_values(const Columns& columns, const Team& team) {
+  check_cells(
+      columns, columns.ratings, [](float rating) { return !std::isinf(rating); }, "rating",
+      "a rating must be finite, and smaller than 3.4e38", team);
+  check_cells(
+      columns, columns.times, [](double time) { return std::isfinite(time); }, "time",
+      "a time must be a finite number or a date", team);
+  check_cells(
+      columns, columns.weights, [](float weight) { return std::isfinite(weight) && weight >= 0; },
+      "weight", "a weight must be finite and not negative", team);
+}
+
+template <class Entry>
+class Builder {
+ public:
+  Builder(const Columns& columns, Duplicates duplicates, const Team& team)
+      : columns_(columns),
+        duplicates_(duplicates),
+        team_(team),
+        rows_(length(columns.users)),
+        users_(distinct_ids(columns.users, "user", team)),
+        items_(distinct_ids(columns.items, "item", team)) {
+    const std::int64_t most = std::clamp<std::int64_t>(rows_ / kBucketRows, 1, kMostBuckets);
+    while ((users_.size() - 1) >> shift_ >= most) ++shift_;
+    buckets_ = ((users_.size() - 1) >> shift_) + 1;
+  }
+
+  BuildResult build() {
+    deal_into_buckets();
+    const std::int64_t rated = starts_.back();
+    require(rated > 0, "there are no ratings");
+
+    Ratings ratings{users_, items_, {}, {}};
+    SparseMatrix& matrix = ratings.by_user;
+    matrix.columns = items_.size();
+    matrix.offsets.assign(users_.size() + std::size_t{1}, 0);
+    team_.parallel_for(buckets_, [&](std::int64_t bucket) { tidy(bucket, matrix.offsets); });
+    std::partial_sum(matrix.offsets.begin(), matrix.offsets.end(), matrix.offsets.begin());
+
+    matrix.indices.resize(matrix.size());
+    matrix.values.resize(matrix.size());
+    matrix.weights.resize(columns_.weights.empty() ? 0 : matrix.size());
+    ratings.times.resize(columns_.times.empty() ? 0 : matrix.size());
+    team_.parallel_for(buckets_, [&](std::int64_t bucket) {
+      const Entry* entry = entries_.data() + starts_[bucket];
+      const std::int64_t end = matrix.offsets[first_user(bucket + 1)];
+      for (auto k = matrix.offsets[first_user(bucket)]; k < end; ++k) entry++->write(ratings, k);
+    });
+    entries_ = {};
+
+    // Ids that occur only in unrated rows must go.
+    if (rated < rows_) ratings = select(ratings, Array<std::uint8_t>(matrix.size(), 1), 1, team_);
+    const std::int64_t merged = rated - ratings.size();
+    return {std::move(ratings), rows_ - rated, merged};
+  }
+
+ private:
+  std::int64_t first_user(std::int64_t bucket) const {
+    return std::min<std::int64_t>(bucket << shift_, users_.size());
+  }
+
+  // Calls visit(row, position) for the rated rows in [begin, end).
+  template <class Visit>
+  void for_each_id(const IdMap& ids, const IdColumn& column, std::int64_t begin, std::int64_t end,
+                   const Visit& visit) const {
+    std::array<Index, 1024> positions;  // NOLINT(*-member-init)
+    for (std::int64_t first = begin; first < end; first += positions.size()) {
+      const auto count = std::min(end - first, std::ssize(positions));
+      ids.find(column, first, std::span(positions).first(count));
+      for (std::int64_t k = 0; k < count; ++k) {
+        if (is_rated(columns_, first + k)) visit(first + k, positions[k]);
+      }
+    }
+  }
+
+  // Rows keep their order within a bucket, which is how the last of a repeated pair is known.
+  void deal_into_buckets() {
+    const Cuts cuts = Cuts::every(std::max(kGrain, buckets_ * 512), rows_);
+    std::vector<std::vector<std::int64_t>> cursors(cuts.parts());
+    Array<Index> user_of(rows_);
+    team_.parallel_for(cuts.parts(), [&](std::int64_t part) {
+      cursors[part].resize(buckets_);
+      for_each_id(users_, columns_.users, cuts.begin(part), cuts.end(part),
+                  [&, counts = cursors[part].data(), shift = shift_](std::int64_t row, Index user) {
+                    user_of[row] = user;
+                    ++counts[user >> shift];
+                  });
+    });
+
+    std::int64_t total = 0;
+    for (std::int64_t bucket = 0; bucket < buckets_; ++bucket) {
+      for (auto& cursor : cursors) total += std::exchange(cursor[bucket], total);
+      starts_.push_back(total);
+    }
+
+    entries_.resize(total);
+    team_.parallel_for(cuts.parts(), [&](std::int64_t part) {
+      for_each_id(items_, columns_.items, cuts.begin(part), cuts.end(part),
+                  [&, cursor = cursors[part].data(), shift = shift_](std::int64_t row, Index item) {
+                    const Index user = user_of[row];
+                    Entry* entry = &entries_[cursor[user >> shift]++];
+                    __builtin_prefetch(entry + 6,
+                                       1);  // Too many streams for the hardware to follow.
+                    *entry = Entry::read(user, item, columns_, row);
+                  });
+    });
+  }
+
+  // Sorts a bucket, moves its distinct pairs to its front, and counts them into counts[user + 1].
+  void tidy(std::int64_t bucket, Array<std::int64_t>& counts) {
+    const std::span<Entry> entries(entries_.data() + starts_[bucket],
+                                   entries_.data() + starts_[bucket + 1]);
+    sort_by_pair(entries, static_cast<Index>(first_user(bucket)), shift_, items_.size());
+
+    auto kept = entries.begin();
+    auto row_start = kept;
+    for (auto first = entries.begin(), last = first; first != entries.end(); first = last) {
+      while (++last != entries.end() && last->pair() == first->pair()) {
+      }
+      const Index user = first->user;
+      *kept++ = last - first == 1 ? *first : merge({first, last});
+      if (last == entries.end() || last->user != user) {
+        counts[user + 1] = kept - std::exchange(row_start, kept);
+      }
+    }
+  }
+
+  Entry merge(std::span<Entry> repeats) const {
+    const auto pair = [&] {
+      return message("user ", users_.spell(repeats[0].user), " and item ",
+                     items_.spell(repeats[0].item));
+    };
+    if (duplicates_ == Duplicates::kError) {
+      throw std::invalid_argument(
+          message("duplicates: the pair of ", pair(), " is repeated in ", repeats.size(), " rows"));
+    }
+    const Entry merged = merge_repeats(repeats, duplicates_);
+    if (!std::isfinite(merged.rating) || !std::isfinite(merged.weight)) {
+      throw std::invalid_argument(message("the rows of ", pair(), " add up to more than 3.4e38"));
+    }
+    return merged;
+  }
+
+  const Columns& columns_;
+  Duplicates duplicates_;
+  const Team& team_;
+  std::int64_t rows_;
+  IdMap users_;
+  IdMap items_;
+  int shift_ = 0;  // A bucket holds 2^shift users.
+  std::int64_t buckets_ = 0;
+  std::vector<std::int64_t> starts_{0};
+  Array<Entry> entries_;
+};
+
+}  // namespace
+
+BuildResult build_ratings(const Columns& columns, Duplicates duplicates,
+                          const Execution& execution) {
+  const Team team(execution);
+  check_lengths(columns);
+  check_values(columns, team);
+  if (duplicates == Duplicates::kDefault) {
+    duplicates = columns.ratings.empty() ? Duplicates::kSum : Duplicates::kLatest;
+  }
+  if (columns.times.empty() && columns.weights.empty()) {
+    return Builder<PlainEntry>(columns, duplicates, team).build();
+  }
+  return Builder<FullEntry>(columns, duplicates, team).build();
+}
+
+}  // namespace rankfold

@@ -1,0 +1,109 @@
+// Rows on their way from columns to CSR: their two forms, their order, and how repeats merge.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <numeric>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "rankfold/ratings.h"
+
+namespace rankfold {
+
+/// Half the size of a FullEntry, for the common table with no times and no weights.
+struct PlainEntry {
+  Index item;
+  Index user;
+  float rating;
+  static constexpr float weight = 1;
+  static constexpr double time = 0;
+
+  static PlainEntry read(Index user, Index item, const Columns& columns, std::int64_t row) {
+    return {item, user, columns.ratings.empty() ? 1 : columns.ratings[row]};
+  }
+  void write(Ratings& ratings, std::int64_t k) const {
+    ratings.by_user.indices[k] = item;
+    ratings.by_user.values[k] = rating;
+  }
+  std::uint64_t pair() const {
+    return (static_cast<std::uint64_t>(user) << 32) | static_cast<std::uint32_t>(item);
+  }
+};
+
+struct FullEntry : PlainEntry {
+  float weight;
+  double time;
+
+  static FullEntry read(Index user, Index item, const Columns& columns, std::int64_t row) {
+    return {PlainEntry::read(user, item, columns, row),
+            columns.weights.empty() ? 1 : columns.weights[row],
+            columns.times.empty() ? 0 : columns.times[row]};
+  }
+  void write(Ratings& ratings, std::int64_t k) const {
+    PlainEntry::write(ratings, k);
+    if (!ratings.by_user.weights.empty()) ratings.by_user.weights[k] = weight;
+    if (!ratings.times.empty()) ratings.times[k] = time;
+  }
+};
+
+/// A stable radix sort by user, then item. Users lie in [first_user, first_user + 2^user_bits).
+template <class Entry>
+void sort_by_pair(std::span<Entry> entries, Index first_user, int user_bits, Index items) {
+  if (std::ranges::is_sorted(entries, {}, &Entry::pair)) return;
+
+  constexpr int kWidestDigit = 12;
+  const auto item_bits = static_cast<int>(std::bit_width(static_cast<std::uint32_t>(items - 1)));
+  const int passes = (user_bits + item_bits + kWidestDigit - 1) / kWidestDigit;
+  const int digit_bits = (user_bits + item_bits + passes - 1) / passes;
+
+  Array<Entry> spare(entries.size());
+  std::span<Entry> from = entries;
+  std::span<Entry> to = spare;
+  std::vector<std::int64_t> cursors(std::size_t{1} << digit_bits);
+  for (int pass = 0; pass < passes; ++pass) {
+    const auto digit = [=, mask = cursors.size() - 1](const Entry& entry) {
+      const auto key =
+          (static_cast<std::uint64_t>(entry.user - first_user) << item_bits) | entry.item;
+      return (key >> (pass * digit_bits)) & mask;
+    };
+    std::ranges::fill(cursors, 0);
+    for (const Entry& entry : from) ++cursors[digit(entry)];
+    std::exclusive_scan(cursors.begin(), cursors.end(), cursors.begin(), std::int64_t{0});
+    for (const Entry& entry : from) to[cursors[digit(entry)]++] = entry;
+    std::swap(from, to);
+  }
+  if (from.data() != entries.data()) std::ranges::copy(from, entries.begin());
+}
+
+/// One entry for the rows of one pair, which are given in row order and may be reordered.
+template <class Entry>
+Entry merge_repeats(std::span<Entry> repeats, Duplicates rule) {
+  Entry merged = repeats.front();
+  for (const Entry& entry : repeats) {
+    if (entry.time >= merged.time) merged = entry;
+  }
+  if (rule == Duplicates::kLatest) return merged;
+
+  // A fixed order of addition, so that rounding does not depend on the order of the rows.
+  std::ranges::sort(repeats, {}, [](const Entry& e) { return std::pair(e.rating, e.weight); });
+  double sum = 0;
+  double weighted_sum = 0;
+  double weight = 0;
+  for (const Entry& entry : repeats) {
+    sum += entry.rating;
+    weighted_sum += static_cast<double>(entry.weight) * entry.rating;
+    weight += entry.weight;
+  }
+  const auto count = static_cast<double>(repeats.size());
+  const double mean = weight > 0 ? weighted_sum / weight : sum / count;
+  merged.rating = static_cast<float>(rule == Duplicates::kSum ? sum : mean);
+  if constexpr (std::is_same_v<Entry, FullEntry>) {
+    merged.weight = static_cast<float>(rule == Duplicates::kSum ? weight / count : weight);
+  }
+  return merged;
+}
+
+}  // namespace rankfold

@@ -1,0 +1,93 @@
+#include <algorithm>
+#include <string>
+
+#include "data/indexed_set.h"
+#include "data/numerals.h"
+#include "rankfold/ids.h"
+#include "support/require.h"
+
+namespace rankfold {
+
+struct IdMap::Tables {
+  std::vector<std::int64_t> integers;
+  // Integers that lie close together are looked up by their distance from the first; others are
+  // hashed. Only one of the two is filled.
+  Array<Index> by_distance;
+  IndexedSet<std::int64_t> scattered;
+
+  std::string bytes;
+  IndexedSet<std::string_view> texts;
+  bool given_as_text = false;
+
+  std::uint64_t distance(std::int64_t id) const {
+    return static_cast<std::uint64_t>(id) - static_cast<std::uint64_t>(integers.front());
+  }
+
+  Index find(std::int64_t id) const {
+    if (by_distance.empty()) return scattered.find(id);
+    return distance(id) < by_distance.size() ? by_distance[distance(id)] : kUnknown;
+  }
+
+  Index find(std::string_view id) const {
+    if (const auto integer = as_integer(id)) return find(*integer);
+    const Index text = texts.find(id);
+    return text == kUnknown ? kUnknown : static_cast<Index>(integers.size()) + text;
+  }
+};
+
+std::int64_t length(const IdColumn& column) {
+  return std::visit([](const auto& ids) { return static_cast<std::int64_t>(ids.size()); }, column);
+}
+
+IdMap::IdMap(std::span<const std::int64_t> integers, std::span<const std::string_view> texts,
+             bool given_as_text) {
+  require(std::ssize(integers) + std::ssize(texts) <= kMaxIds, "there are more than ", kMaxIds,
+          " distinct ids");
+  auto tables = std::make_shared<Tables>();
+  tables->given_as_text = given_as_text;
+
+  tables->integers.assign(integers.begin(), integers.end());
+  constexpr std::uint64_t kSlotsForAnId = 32;
+  if (!integers.empty() && tables->distance(integers.back()) < kSlotsForAnId * integers.size()) {
+    tables->by_distance.assign(tables->distance(integers.back()) + 1, kUnknown);
+    Index position = 0;
+    for (const std::int64_t id : integers) tables->by_distance[tables->distance(id)] = position++;
+  } else {
+    tables->scattered.reserve(integers.size());
+    for (const std::int64_t id : integers) tables->scattered.insert(id);
+  }
+
+  for (const std::string_view text : texts) tables->bytes += text;
+  tables->texts.reserve(texts.size());
+  std::string_view rest = tables->bytes;
+  for (const std::string_view text : texts) {
+    tables->texts.insert(rest.substr(0, text.size()));
+    rest.remove_prefix(text.size());
+  }
+  tables_ = std::move(tables);
+}
+
+Index IdMap::size() const { return static_cast<Index>(integers().size() + texts().size()); }
+std::span<const std::int64_t> IdMap::integers() const { return tables_->integers; }
+std::span<const std::string_view> IdMap::texts() const { return tables_->texts.keys(); }
+bool IdMap::given_as_text() const { return tables_->given_as_text; }
+
+std::string IdMap::spell(Index position) const {
+  const std::int64_t text = position - std::ssize(integers());
+  return text < 0 ? std::to_string(integers()[position]) : std::string(texts()[text]);
+}
+
+Index IdMap::find(std::int64_t id) const { return tables_->find(id); }
+Index IdMap::find(std::string_view id) const { return tables_->find(id); }
+
+void IdMap::find(const IdColumn& column, std::int64_t first, std::span<Index> positions) const {
+  const Tables& tables = *tables_;
+  std::visit(
+      [&](const auto ids) {
+        for (std::size_t k = 0; k < positions.size(); ++k)
+          positions[k] = tables.find(ids[first + k]);
+      },
+      column);
+}
+
+}  // namespace rankfold

@@ -1,0 +1,117 @@
+#include "rankfold/split.h"
+
+#include <algorithm>
+#include <cmath>
+#include <tuple>
+#include <vector>
+
+#include "data/sparse.h"
+#include "support/random.h"
+#include "support/require.h"
+
+namespace rankfold {
+namespace {
+
+using Labels = Array<std::uint8_t>;  // 1 for a test rating.
+
+Split divide(const Ratings& ratings, const Labels& is_test, const Team& team) {
+  Split split{select(ratings, is_test, 0, team), select(ratings, is_test, 1, team)};
+  require(split.train.size() > 0 && split.test.size() > 0, "this split of ", ratings.size(),
+          " ratings leaves none for ", split.test.size() == 0 ? "test" : "training");
+  return split;
+}
+
+template <class IsTest>
+Split divide_by(const Ratings& ratings, const IsTest& is_test, const Team& team) {
+  Labels labels(ratings.size());
+  team.parallel_for(Cuts::every(kGrain, ratings.size()), [&](auto begin, auto end) {
+    for (auto k = begin; k < end; ++k) labels[k] = is_test(k);
+  });
+  return divide(ratings, labels, team);
+}
+
+// Tests on places [first, last) of a random order.
+Split divide_shuffled(const Ratings& ratings, std::int64_t first, std::int64_t last,
+                      std::uint64_t seed, const Execution& execution) {
+  const Shuffle shuffle(ratings.size(), Random(seed));
+  const auto is_test = [&](std::int64_t k) {
+    const std::int64_t place = shuffle[k];
+    return place >= first && place < last;
+  };
+  return divide_by(ratings, is_test, Team(execution));
+}
+
+// A share is rounded to the nearest count, but not down to none.
+std::int64_t test_count(TestSize test, std::int64_t total) {
+  if (const auto* count = std::get_if<std::int64_t>(&test)) {
+    require(*count >= 1, "test must be a share between 0 and 1 or a count from 1, not ", *count);
+    return std::min(*count, total);
+  }
+  const double share = std::get<double>(test);
+  require(share > 0 && share < 1, "test must be a share between 0 and 1 or a count from 1, not ",
+          share);
+  return std::max<std::int64_t>(std::llround(share * static_cast<double>(total)), 1);
+}
+
+void require_times(const Ratings& ratings) {
+  require(!ratings.times.empty(), "this split needs a time column, and the ratings have none");
+}
+
+}  // namespace
+
+Split split_random(const Ratings& ratings, TestSize test, std::uint64_t seed,
+                   const Execution& execution) {
+  return divide_shuffled(ratings, 0, test_count(test, ratings.size()), seed, execution);
+}
+
+Split split_fold(const Ratings& ratings, std::int64_t fold, std::int64_t folds, std::uint64_t seed,
+                 const Execution& execution) {
+  const std::int64_t size = ratings.size();
+  require(folds >= 2 && folds <= size, "folds must be from 2 to the number of ratings, ", size,
+          ", not ", folds);
+  require(fold >= 0 && fold < folds, "fold must be from 0 to ", folds - 1, ", not ", fold);
+  const auto start = [&](std::int64_t k) { return size / folds * k + std::min(k, size % folds); };
+  return divide_shuffled(ratings, start(fold), start(fold + 1), seed, execution);
+}
+
+Split split_by_time(const Ratings& ratings, TestSize test, const Execution& execution) {
+  require_times(ratings);
+  const std::int64_t before = ratings.size() - test_count(test, ratings.size());
+  Array<double> times = ratings.times;
+  std::ranges::nth_element(times, times.begin() + before);
+  const double cut = times[before];
+
+  // The ratings at the cut go to the side that leaves the sizes nearer to those asked for.
+  const auto earlier = std::ranges::count_if(times, [&](double time) { return time < cut; });
+  const auto through = earlier + std::ranges::count(times, cut);
+  const bool train_on_cut =
+      earlier == 0 || (through < ratings.size() && through - before < before - earlier);
+  require(before > 0, "this split of ", ratings.size(), " ratings leaves none for training");
+  const auto is_test = [&](std::int64_t k) {
+    return train_on_cut ? ratings.times[k] > cut : ratings.times[k] >= cut;
+  };
+  return divide_by(ratings, is_test, Team(execution));
+}
+
+Split split_latest(const Ratings& ratings, TestSize test, const Execution& execution) {
+  require_times(ratings);
+  const Team team(execution);
+  const auto& offsets = ratings.by_user.offsets;
+  Labels is_test(ratings.size(), 0);
+  team.parallel_for(row_cuts(ratings.by_user), [&](auto begin, auto end) {
+    std::vector<std::tuple<double, std::uint64_t, std::int64_t>> history;
+    for (auto user = begin; user < end; ++user) {
+      history.clear();
+      for (auto k = offsets[user]; k < offsets[user + 1]; ++k) {
+        history.emplace_back(ratings.times[k], mix(k), k);
+      }
+      const std::int64_t count = std::ssize(history);
+      const auto latest = history.end() - std::min(test_count(test, count), count - 1);
+      std::ranges::nth_element(history, latest);
+      std::for_each(latest, history.end(), [&](const auto& e) { is_test[std::get<2>(e)] = 1; });
+    }
+  });
+  return divide(ratings, is_test, team);
+}
+
+}  // namespace rankfold

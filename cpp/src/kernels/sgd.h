@@ -1,0 +1,114 @@
+#pragma once
+
+#include "kernels/four_rows.h"
+
+namespace rankfold::kernels {
+namespace {
+
+template <class S>
+class SgdPass {
+ public:
+  SgdPass(S shape, const SgdJob& job) : shape_(shape), job_(job) {}
+
+  RANKFOLD_INLINE double run() {
+    const std::int64_t last = job_.count - 1;
+    if (last < 0) return 0;
+
+    // Two quads are in flight: one whose step is known, and one whose error is being reduced.
+    Float4 now = settle(0, dots(job_.quads[0]));
+    Float4 next = last >= 1 ? settle(1, dots(job_.quads[1])) : Float4{};
+    for (std::int64_t t = 0; t <= last; ++t) {
+      prefetch(t);
+      const bool more = t + 2 <= last;
+      const Float4 ahead = step_and_dot(job_.quads[t], now, job_.quads[more ? t + 2 : t]);
+      now = next;
+      if (more) next = settle(t + 2, ahead);
+    }
+    return sum(squared_errors_);
+  }
+
+ private:
+  using V = typename S::Vector;
+
+  RANKFOLD_INLINE Float4 dots(const Quad& quad) const {
+    return FourRows<S>(shape_, job_.items, quad.items).dots(shape_.row(job_.users, quad.user));
+  }
+
+  // The first line of each row is enough: the hardware fetches the rest.
+  RANKFOLD_INLINE void prefetch(std::int64_t t) const {
+    if (shape_.floats() < 16) return;
+    for (const std::int32_t item : job_.quads[t + 5].items) {
+      __builtin_prefetch(shape_.row(job_.items, item));
+    }
+    __builtin_prefetch(shape_.row(job_.users, job_.quads[t + kQuadsReadAhead].user));
+  }
+
+  // Turns a quad's dot products into errors, steps its biases, and returns the multipliers for
+  // the step of its stored factors.
+  RANKFOLD_INLINE Float4 settle(std::int64_t t, Float4 stored_dots) {
+    const Quad& quad = job_.quads[t];
+    RowState& user = job_.user_states[quad.user];
+    RowState* items[4];
+    Float4 states[4];
+    for (int j = 0; j < 4; ++j) {
+      items[j] = &job_.item_states[quad.items[j]];
+      states[j] = load<Float4>(items[j]);
+    }
+    const Float4 low01 = shuffle<0, 4, 1, 5>(states[0], states[1]);
+    const Float4 low23 = shuffle<0, 4, 1, 5>(states[2], states[3]);
+    const Float4 biases = shuffle<0, 1, 4, 5>(low01, low23);
+    const Float4 gains = shuffle<2, 3, 6, 7>(low01, low23);
+    const Float4 bias_keeps = shuffle<1, 3, 5, 7>(shuffle<2, 3, 6, 7>(states[0], states[1]),
+                                                  shuffle<2, 3, 6, 7>(states[2], states[3]));
+
+    const Float4 both_gains = gains * user.gain;
+    const Float4 errors =
+        load<Float4>(quad.ratings) - biases - both_gains * stored_dots - user.bias;
+    Float4 pulls = gains != 0 ? errors : Float4{};
+    if (job_.weights != nullptr) pulls *= load<Float4>(job_.weights + 4 * t);
+    squared_errors_ += pulls * errors;
+
+    user.bias = user.bias_keep * user.bias + job_.bias_rate * user.gain * user.gain * sum(pulls);
+    const Float4 new_biases = bias_keeps * biases + job_.bias_rate * gains * gains * pulls;
+    for (int j = 0; j < 4; ++j) items[j]->bias = new_biases[j];
+    return job_.rate * both_gains * pulls;
+  }
+
+  // Steps one quad's factors and takes a later quad's dot products in the same loop: the first is
+  // bound by arithmetic and the second by cache misses, so they overlap.
+  RANKFOLD_INLINE Float4 step_and_dot(const Quad& quad, Float4 steps, const Quad& later) const {
+    V* const p = shape_.row(job_.users, quad.user);
+    const FourRows<S, float> q(shape_, job_.items, quad.items);
+    const V* const later_p = shape_.row(job_.users, later.user);
+    const FourRows<S> later_q(shape_, job_.items, later.items);
+    const float keep_p = job_.user_states[quad.user].keep;
+    float keep_q[4];
+    for (int j = 0; j < 4; ++j) keep_q[j] = job_.item_states[quad.items[j]].keep;
+
+    V products[4] = {};
+    for (std::int64_t k = 0; k < shape_.vectors(); ++k) {
+      const V old_p = p[k];
+      V new_p = keep_p * old_p;
+      for (int j = 0; j < 4; ++j) {
+        const V old_q = q.rows[j][k];
+        new_p += steps[j] * old_q;
+        q.rows[j][k] = keep_q[j] * old_q + steps[j] * old_p;
+      }
+      p[k] = new_p;
+      const V x = later_p[k];
+      for (int j = 0; j < 4; ++j) products[j] += x * later_q.rows[j][k];
+    }
+    return sums(products[0], products[1], products[2], products[3]);
+  }
+
+  S shape_;
+  SgdJob job_;
+  Float4 squared_errors_{};
+};
+
+double sgd(const SgdJob& job) {
+  return with_shape(job.stride, [&](auto shape) { return SgdPass(shape, job).run(); });
+}
+
+}  // namespace
+}  // namespace rankfold::kernels

@@ -1,0 +1,143 @@
+// GCC/Clang vector extensions, for kernels.cpp alone. Everything has internal linkage.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/kernels.h"
+
+#define RANKFOLD_INLINE inline __attribute__((always_inline))
+
+namespace rankfold::kernels {
+namespace {
+
+using Float4 = float __attribute__((vector_size(16)));
+using Float8 = float __attribute__((vector_size(32)));
+using Float16 = float __attribute__((vector_size(64)));
+
+template <class V>
+RANKFOLD_INLINE V load(const void* from) {
+  V vector;
+  __builtin_memcpy(&vector, from, sizeof vector);
+  return vector;
+}
+
+/// Lane k of the result is lane I[k] of a followed by b.
+template <int... I, class V>
+RANKFOLD_INLINE V shuffle(V a, V b) {
+#ifdef __clang__
+  return __builtin_shufflevector(a, b, I...);
+#else
+  return __builtin_shuffle(a, b, decltype(a < b){I...});
+#endif
+}
+
+template <class Half, class V>
+RANKFOLD_INLINE Half add_halves(V v) {
+  return load<Half>(&v) + load<Half>(reinterpret_cast<const Half*>(&v) + 1);
+}
+
+/// {sum of a's lanes, of b's, of c's, of d's}: one shared reduction in place of four.
+RANKFOLD_INLINE Float4 sums(Float4 a, Float4 b, Float4 c, Float4 d) {
+  const Float4 ab = shuffle<0, 4, 1, 5>(a, b) + shuffle<2, 6, 3, 7>(a, b);
+  const Float4 cd = shuffle<0, 4, 1, 5>(c, d) + shuffle<2, 6, 3, 7>(c, d);
+  return shuffle<0, 1, 4, 5>(ab, cd) + shuffle<2, 3, 6, 7>(ab, cd);
+}
+
+#if RANKFOLD_LANES >= 8
+RANKFOLD_INLINE Float4 sums(Float8 a, Float8 b, Float8 c, Float8 d) {
+  const Float8 ab =
+      shuffle<0, 8, 1, 9, 4, 12, 5, 13>(a, b) + shuffle<2, 10, 3, 11, 6, 14, 7, 15>(a, b);
+  const Float8 cd =
+      shuffle<0, 8, 1, 9, 4, 12, 5, 13>(c, d) + shuffle<2, 10, 3, 11, 6, 14, 7, 15>(c, d);
+  return add_halves<Float4>(shuffle<0, 1, 8, 9, 4, 5, 12, 13>(ab, cd) +
+                            shuffle<2, 3, 10, 11, 6, 7, 14, 15>(ab, cd));
+}
+#endif
+
+#if RANKFOLD_LANES >= 16
+RANKFOLD_INLINE Float4 sums(Float16 a, Float16 b, Float16 c, Float16 d) {
+  return sums(add_halves<Float8>(a), add_halves<Float8>(b), add_halves<Float8>(c),
+              add_halves<Float8>(d));
+}
+#endif
+
+template <class V>
+RANKFOLD_INLINE float sum(V v) {
+  if constexpr (sizeof v == sizeof(Float16)) {
+    return sum(add_halves<Float8>(v));
+  } else if constexpr (sizeof v == sizeof(Float8)) {
+    return sum(add_halves<Float4>(v));
+  } else {
+    v += shuffle<2, 3, 0, 1>(v, v);
+    return v[0] + v[1];
+  }
+}
+
+/// How a factor row divides into vectors. Short rows have their length as a constant, so that
+/// their loops vanish and their sums stay in registers.
+template <class V, int kFixed = 0>
+struct Shape {
+  using Vector = V;
+  static constexpr int kLanes = sizeof(V) / sizeof(float);
+  static constexpr int kMostVectors = kFixed > 0 ? kFixed : kMaxStride / kLanes;
+
+  std::int64_t stride;
+
+  std::int64_t vectors() const { return kFixed > 0 ? kFixed : stride / kLanes; }
+  std::int64_t floats() const { return kFixed > 0 ? std::int64_t{kFixed} * kLanes : stride; }
+  V* row(float* rows, std::int64_t index) const {
+    return reinterpret_cast<V*>(rows + index * floats());
+  }
+  const V* row(const float* rows, std::int64_t index) const {
+    return reinterpret_cast<const V*>(rows + index * floats());
+  }
+};
+
+/// Flushes denormals to zero while it lives: a decaying factor would otherwise cost a hundred
+/// cycles an operation.
+class FlushDenormals {
+ public:
+#ifdef __x86_64__
+  FlushDenormals() : saved_(__builtin_ia32_stmxcsr()) { __builtin_ia32_ldmxcsr(saved_ | 0x8040); }
+  ~FlushDenormals() { __builtin_ia32_ldmxcsr(saved_); }
+#else
+  FlushDenormals() {
+    asm volatile("mrs %0, fpcr" : "=r"(saved_));
+    asm volatile("msr fpcr, %0" : : "r"(saved_ | (1 << 24)) : "memory");
+  }
+  ~FlushDenormals() { asm volatile("msr fpcr, %0" : : "r"(saved_) : "memory"); }
+#endif
+
+ private:
+  std::uint64_t saved_;
+};
+
+template <class V, class Kernel>
+RANKFOLD_INLINE auto with_vector(int stride, const Kernel& kernel) {
+  switch (stride / Shape<V>::kLanes) {
+    case 1:
+      return kernel(Shape<V, 1>{stride});
+    case 2:
+      return kernel(Shape<V, 2>{stride});
+    case 4:
+      return kernel(Shape<V, 4>{stride});
+    default:
+      return kernel(Shape<V>{stride});
+  }
+}
+
+/// Calls kernel(shape) with the widest vector that divides the stride.
+template <class Kernel>
+auto with_shape(int stride, const Kernel& kernel) {
+  const FlushDenormals flush;
+#if RANKFOLD_LANES >= 16
+  if (stride % 16 == 0) return with_vector<Float16>(stride, kernel);
+#endif
+#if RANKFOLD_LANES >= 8
+  if (stride % 8 == 0) return with_vector<Float8>(stride, kernel);
+#endif
+  return with_vector<Float4>(stride, kernel);
+}
+
+}  // namespace
+}  // namespace rankfold::kernels

@@ -1,0 +1,46 @@
+#include "rankfold/train.h"
+#include "train/biases.h"
+#include "train/epochs.h"
+
+namespace rankfold {
+namespace {
+
+constexpr double kDefaultTol = 1e-5;
+
+class Baseline final : public Trainer {
+ public:
+  Baseline(const Ratings& train, const Summary& summary, const BaselineOptions& options,
+           const Team& team)
+      : solver_(train.by_user, summary, options.reg_user_bias ? options.reg_user_bias : options.reg,
+                options.reg_item_bias ? options.reg_item_bias : options.reg, team) {}
+
+  Loss run_epoch(int /*epoch*/) override {
+    solver_.sweep();
+    return {solver_.squared_errors(), solver_.users().penalty * solver_.users().squares +
+                                          solver_.items().penalty * solver_.items().squares};
+  }
+
+  void export_to(Side& users, Side& items) const override {
+    users = without_factors(solver_.users().values);
+    items = without_factors(solver_.items().values);
+  }
+
+ private:
+  static Side without_factors(const std::vector<double>& biases) {
+    return {Array<float>(biases.begin(), biases.end()), Factors(std::ssize(biases), 0)};
+  }
+
+  BiasSolver solver_;
+};
+
+}  // namespace
+
+Model fit(const Ratings& train, const BaselineOptions& options, const FitContext& context) {
+  validate(options);
+  const Team team(context);
+  const Summary summary(train.by_user, true, team);
+  Baseline trainer(train, summary, options, team);
+  return run_epochs(trainer, train, summary, options, kDefaultTol, context, team);
+}
+
+}  // namespace rankfold

@@ -1,0 +1,124 @@
+#include "train/biases.h"
+
+#include <algorithm>
+
+#include "data/sparse.h"
+
+namespace rankfold {
+namespace {
+
+// Learned penalties, in ratings of average weight.
+constexpr double kFirstPenalty = 3;
+constexpr double kLeastPenalty = 0.05;
+constexpr double kGreatestPenalty = 1e4;
+
+double total_squares(const Summary& summary) {
+  return summary.weight * summary.deviation * summary.deviation;
+}
+
+// Solves one row, given sum w (z - the other side's bias).
+struct RowSums {
+  double explained = 0;  // How much the biases lower the squared errors.
+  double freedom = 0;
+  double squares = 0;
+
+  double solve(double residual, double weight, double penalty) {
+    if (weight == 0) return 0;
+    const double shrink = 1 / (weight + penalty);
+    const double bias = residual * shrink;
+    freedom += weight * shrink;
+    squares += bias * bias;
+    return bias;
+  }
+
+  void operator+=(const RowSums& other) {
+    explained += other.explained;
+    freedom += other.freedom;
+    squares += other.squares;
+  }
+};
+
+}  // namespace
+
+BiasSolver::BiasSolver(const SparseMatrix& by_user, const Summary& summary,
+                       std::optional<double> user_penalty, std::optional<double> item_penalty,
+                       const Team& team)
+    : by_user_(by_user),
+      summary_(summary),
+      team_(team),
+      cuts_(scatter_cuts(by_user)),
+      rater_biases_(cuts_.parts()),
+      observations_(
+          static_cast<double>(by_user.size() - std::ranges::count(by_user.weights, 0.0F))),
+      squared_errors_(total_squares(summary)) {
+  const double first = kFirstPenalty * summary.weight / observations_;
+  users_ = {std::vector<double>(by_user.rows()), user_penalty.value_or(first), !user_penalty};
+  items_ = {std::vector<double>(by_user.columns), item_penalty.value_or(first), !item_penalty};
+}
+
+double BiasSolver::noise() const {
+  return squared_errors_ / std::max(observations_ - users_.freedom - items_.freedom, 1.0);
+}
+
+// MacKay's update: the biases' variance is |b|^2 over their effective number. One imagined row
+// at the first penalty steadies it on tiny data.
+void BiasSolver::learn_penalty(Biases& biases) const {
+  if (!biases.learns_penalty || biases.freedom == 0 || noise() == 0) return;
+  const double unit = summary_.weight / observations_;
+  const double variance =
+      (biases.squares + noise() / (kFirstPenalty * unit)) / (biases.freedom + 1);
+  biases.penalty = std::clamp(noise() / variance, kLeastPenalty * unit, kGreatestPenalty * unit);
+}
+
+void BiasSolver::sweep() {
+  learn_penalty(users_);
+  learn_penalty(items_);
+
+  // The rows' sums of z are in the summary, so this pass reads only the column indices.
+  std::vector<RowSums> parts(cuts_.parts());
+  team_.parallel_for(cuts_.parts(), [&](std::int64_t part) {
+    rater_biases_[part].assign(by_user_.columns, 0);
+    double* const raters = rater_biases_[part].data();
+    const double* const item_biases = items_.values.data();
+    const Index* const item_of = by_user_.indices.data();
+    parts[part] = with_weights(by_user_, [&](auto weight_of) {
+      RowSums sums;
+      for (auto user = cuts_.begin(part); user < cuts_.end(part); ++user) {
+        const std::int64_t begin = by_user_.offsets[user];
+        const std::int64_t end = by_user_.offsets[user + 1];
+        const RowTotal& total = summary_.users[user];
+        double rated = 0;
+        for (auto k = begin; k < end; ++k) rated += weight_of(k) * item_biases[item_of[k]];
+        const double bias = sums.solve(total.sum - rated, total.weight, users_.penalty);
+        for (auto k = begin; k < end; ++k) raters[item_of[k]] += weight_of(k) * bias;
+        sums.explained += bias * (2 * total.sum - total.weight * bias);
+        users_.values[user] = bias;
+      }
+      return sums;
+    });
+  });
+  RowSums users;
+  for (const RowSums& part : parts) users += part;
+
+  const Cuts item_cuts = Cuts::every(kGrain / cuts_.parts(), by_user_.columns);
+  const RowSums items = team_.parallel_sum(item_cuts, [&](auto begin, auto end) {
+    RowSums sums;
+    for (auto item = begin; item < end; ++item) {
+      const RowTotal& total = summary_.items[item];
+      double residual = total.sum;
+      for (const auto& raters : rater_biases_) residual -= raters[item];
+      const double bias = sums.solve(residual, total.weight, items_.penalty);
+      sums.explained += bias * (2 * residual - total.weight * bias);
+      items_.values[item] = bias;
+    }
+    return sums;
+  });
+
+  users_.freedom = users.freedom;
+  users_.squares = users.squares;
+  items_.freedom = items.freedom;
+  items_.squares = items.squares;
+  squared_errors_ = std::max(total_squares(summary_) - users.explained - items.explained, 0.0);
+}
+
+}  // namespace rankfold

@@ -1,0 +1,102 @@
+#include "train/epochs.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <optional>
+#include <span>
+#include <utility>
+
+#include "rankfold/errors.h"
+#include "support/require.h"
+
+namespace rankfold {
+namespace {
+
+// Errors this many times those of both the start and a constant mean divergence.
+constexpr double kDivergence = 10;
+
+[[noreturn]] void diverged(int epoch) {
+  throw DivergenceError(
+      message("training diverged in epoch ", epoch, ": lower learning_rate, or leave it unset"));
+}
+
+// Returns whether the results are all finite.
+bool rescale(std::span<float> values, double scale, const Team& team) {
+  const auto faults =
+      team.parallel_sum(Cuts::every(kGrain, std::ssize(values)), [&](auto begin, auto end) {
+        int count = 0;
+        for (float& value : values.subspan(begin, end - begin)) {
+          value *= static_cast<float>(scale);
+          count += !std::isfinite(value);
+        }
+        return std::min(count, 1);
+      });
+  return faults == 0;
+}
+
+Model snapshot(const Trainer& trainer, int epoch, const Ratings& train, const Summary& summary,
+               bool clip, const Team& team) {
+  Model model;
+  model.user_ids = train.users;
+  model.item_ids = train.items;
+  model.mean = static_cast<float>(summary.mean);
+  model.offset = static_cast<float>(summary.offset);
+  if (clip) {
+    model.lowest = summary.lowest;
+    model.highest = summary.highest;
+  }
+  trainer.export_to(model.users, model.items);
+  for (Side* side : {&model.users, &model.items}) {
+    const std::span factors(side->factors.row(0), side->factors.row(side->factors.rows()));
+    if (!rescale(side->biases, summary.spread, team) ||
+        !rescale(factors, std::sqrt(summary.spread), team)) {
+      diverged(epoch);
+    }
+  }
+  return model;
+}
+
+}  // namespace
+
+Model run_epochs(Trainer& trainer, const Ratings& train, const Summary& summary,
+                 const CommonOptions& options, double default_tol, const FitContext& context,
+                 const Team& team) {
+  const double unit = summary.spread * summary.spread;
+  const double least_change = options.tol ? *options.tol * static_cast<double>(train.size())
+                                          : default_tol * unit * summary.weight;
+  const double most_errors = kDivergence * std::max(summary.weight, trainer.starting_errors());
+
+  std::vector<Epoch> history;
+  std::optional<Model> best;
+  Epoch best_epoch;
+  double last_loss = std::numeric_limits<double>::infinity();
+  for (int done = 0; done < options.epochs; ++done) {
+    const Loss loss = trainer.run_epoch(done);
+    Epoch epoch{done + 1, (loss.errors + loss.penalties) * unit,
+                std::sqrt(loss.errors * unit / summary.weight)};
+    if (loss.errors > most_errors || !std::isfinite(epoch.loss)) diverged(epoch.number);
+
+    if (context.validation != nullptr) {
+      Model model = snapshot(trainer, epoch.number, train, summary, options.clip, team);
+      epoch.validation_rmse = evaluate(model, *context.validation, context).rmse;
+      if (!best || epoch.validation_rmse < best_epoch.validation_rmse) {
+        best = std::move(model);
+        best_epoch = epoch;
+      }
+    }
+    history.push_back(epoch);
+    if (context.on_epoch) context.on_epoch(epoch);
+
+    if (best && epoch.number - best_epoch.number >= options.patience) break;
+    if (std::abs(std::exchange(last_loss, epoch.loss) - epoch.loss) < least_change) break;
+  }
+
+  if (!best) {
+    best = snapshot(trainer, static_cast<int>(history.size()), train, summary, options.clip, team);
+  }
+  best->history = std::move(history);
+  return *std::move(best);
+}
+
+}  // namespace rankfold

@@ -1,0 +1,34 @@
+// The loop around every trainer: stopping, validation, history, divergence, and the way from
+// standard units back to the ratings' own.
+#pragma once
+
+#include "rankfold/train.h"
+#include "support/team.h"
+#include "train/summary.h"
+
+namespace rankfold {
+
+/// In standard units.
+struct Loss {
+  double errors = 0;  // sum w e^2
+  double penalties = 0;
+};
+
+class Trainer {
+ public:
+  virtual ~Trainer() = default;
+
+  /// Runs one epoch, counted from 0.
+  virtual Loss run_epoch(int epoch) = 0;
+  /// The present parameters, in standard units.
+  virtual void export_to(Side& users, Side& items) const = 0;
+  /// The squared errors of the start, if they may be far above those of a constant.
+  virtual double starting_errors() const { return 0; }
+};
+
+/// `default_tol` is in standard units, and applies if options.tol is unset.
+Model run_epochs(Trainer& trainer, const Ratings& train, const Summary& summary,
+                 const CommonOptions& options, double default_tol, const FitContext& context,
+                 const Team& team);
+
+}  // namespace rankfold

@@ -1,0 +1,74 @@
+#include "train/sgd_side.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "train/fill.h"
+
+namespace rankfold {
+namespace {
+
+float value_at(const PowerLaw& law, double n) {
+  return static_cast<float>(law.scale) *
+         std::pow(static_cast<float>(n + law.offset), static_cast<float>(law.power));
+}
+
+void scale_row(const float* from, float scale, int count, float* to) {
+  for (int k = 0; k < count; ++k) to[k] = scale * from[k];
+}
+
+}  // namespace
+
+SgdSide::SgdSide(const Side& start, std::span<const RowTotal> totals, double mean_weight,
+                 std::span<const Tiles::Slot> slots, const SgdSettings& settings, const Team& team)
+    : team_(team),
+      slots_(slots),
+      rows_(std::ssize(totals)),
+      follows_noise_(settings.follows_noise),
+      states_(slots.size()),
+      charges_(slots.size()) {
+  const int rank = start.factors.rank();
+  factors_ = fill_factors(std::ssize(slots), rank, team, [&](std::int64_t slot, float* factors) {
+    const auto [row, visits] = slots[slot];
+    if (row == kUnknown || totals[row].weight == 0) {
+      std::fill_n(factors, rank, 0.0F);
+      states_[slot] = {};
+      charges_[slot] = {};
+      return;
+    }
+    const double n = totals[row].weight / mean_weight;
+    const float rate = value_at(settings.rate, n);
+    const float gain = std::sqrt(rate);
+    scale_row(start.factors.row(row), 1 / gain, rank, factors);
+    states_[slot] = {.bias = start.biases[row], .gain = gain, .keep = 1, .bias_keep = 1};
+    const float share = rate / static_cast<float>(visits);
+    charges_[slot] = {share * value_at(settings.penalty, n),
+                      share * static_cast<float>(settings.bias_penalty)};
+  });
+}
+
+// 1 / (1 + x) in place of 1 - x, so that no penalty is too large to be stable.
+void SgdSide::begin_epoch(float rate, float bias_rate, float noise_share) {
+  if (follows_noise_) rate *= noise_share;
+  team_.parallel_for(Cuts::every(kGrain / 8, std::ssize(states_)), [&](auto begin, auto end) {
+    for (auto slot = begin; slot < end; ++slot) {
+      states_[slot].keep = 1 / (1 + rate * charges_[slot].factors);
+      states_[slot].bias_keep = 1 / (1 + bias_rate * charges_[slot].bias);
+    }
+  });
+}
+
+Side SgdSide::to_side() const {
+  Side side{Array<float>(rows_), Factors(rows_, factors_.rank())};
+  team_.parallel_for(Cuts::every(kGrain / stride(), std::ssize(slots_)), [&](auto begin, auto end) {
+    for (auto slot = begin; slot < end; ++slot) {
+      const Index row = slots_[slot].row;
+      if (row == kUnknown) continue;
+      side.biases[row] = states_[slot].bias;
+      scale_row(factors_.row(slot), states_[slot].gain, stride(), side.factors.row(row));
+    }
+  });
+  return side;
+}
+
+}  // namespace rankfold

@@ -1,0 +1,59 @@
+// The users, or the items, as SGD holds them while it runs.
+#pragma once
+
+#include <span>
+
+#include "kernels/kernels.h"
+#include "rankfold/model.h"
+#include "support/team.h"
+#include "train/summary.h"
+#include "train/tiles.h"
+
+namespace rankfold {
+
+/// A setting that depends on a row's number of ratings n:  scale * (n + offset)^power.
+struct PowerLaw {
+  double scale;
+  double power = 0;
+  double offset = 0;
+};
+
+/// In standard units, for weights of mean 1.
+struct SgdSettings {
+  PowerLaw rate;     // In the first epoch.
+  PowerLaw penalty;  // On the factors, for a whole epoch.
+  double bias_penalty;
+  bool follows_noise;  // Whether the penalty falls with the training error.
+};
+
+class SgdSide {
+ public:
+  SgdSide(const Side& start, std::span<const RowTotal> totals, double mean_weight,
+          std::span<const Tiles::Slot> slots, const SgdSettings& settings, const Team& team);
+
+  /// Sets what each visit charges. `noise_share` is the training error over that of the start.
+  void begin_epoch(float rate, float bias_rate, float noise_share);
+
+  float* factors() { return factors_.row(0); }
+  int stride() const { return factors_.stride(); }
+  kernels::RowState* states() { return states_.data(); }
+
+  Side to_side() const;
+
+ private:
+  // The penalties for one visit, times gain^2.
+  struct Charge {
+    float factors;
+    float bias;
+  };
+
+  const Team& team_;
+  std::span<const Tiles::Slot> slots_;
+  std::int64_t rows_;
+  bool follows_noise_;
+  Factors factors_;
+  Array<kernels::RowState> states_;
+  Array<Charge> charges_;
+};
+
+}  // namespace rankfold

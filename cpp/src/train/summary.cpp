@@ -1,0 +1,92 @@
+#include "train/summary.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "data/sparse.h"
+#include "support/require.h"
+
+namespace rankfold {
+namespace {
+
+void operator+=(RowTotal& total, const RowTotal& other) {
+  total.weight += other.weight;
+  total.sum += other.sum;
+  total.count += other.count;
+}
+
+struct Part {
+  std::vector<RowTotal> items;
+  double squares = 0;
+  float lowest = std::numeric_limits<float>::infinity();
+  float highest = -std::numeric_limits<float>::infinity();
+};
+
+}  // namespace
+
+Summary::Summary(const SparseMatrix& by_user, bool biases, const Team& team)
+    : users(by_user.rows()), items(by_user.columns) {
+  require(by_user.size() > 0, "there are no training ratings");
+  const auto first = std::ranges::find_if(by_user.weights, [](float w) { return w > 0; });
+  require(by_user.weights.empty() || first != by_user.weights.end(), "every weight is 0");
+  // Sums are taken around one of the ratings, so that a large mean does not swamp the variance.
+  const double pivot = by_user.values[first - by_user.weights.begin()];
+
+  const Cuts cuts = scatter_cuts(by_user);
+  std::vector<Part> parts(cuts.parts());
+  team.parallel_for(cuts.parts(), [&](std::int64_t index) {
+    with_weights(by_user, [&](auto weight_of) {
+      Part part{std::vector<RowTotal>(items.size())};
+      for (auto user = cuts.begin(index); user < cuts.end(index); ++user) {
+        RowTotal total;
+        for (auto k = by_user.offsets[user]; k < by_user.offsets[user + 1]; ++k) {
+          const float rating = by_user.values[k];
+          const RowTotal entry{weight_of(k), weight_of(k) * (rating - pivot), 1};
+          total += entry;
+          part.items[by_user.indices[k]] += entry;
+          part.squares += entry.sum * (rating - pivot);
+          if (entry.weight > 0) {
+            part.lowest = std::min(part.lowest, rating);
+            part.highest = std::max(part.highest, rating);
+          }
+        }
+        users[user] = total;
+      }
+      parts[index] = std::move(part);
+    });
+  });
+
+  RowTotal all;
+  for (const RowTotal& user : users) all += user;
+  double squares = 0;
+  lowest = highest = static_cast<float>(pivot);
+  for (const Part& part : parts) {
+    for (std::size_t item = 0; item < items.size(); ++item) items[item] += part.items[item];
+    squares += part.squares;
+    lowest = std::min(lowest, part.lowest);
+    highest = std::max(highest, part.highest);
+  }
+
+  weight = all.weight;
+  const double shift = all.sum / weight;
+  const double variance = std::max(squares / weight - shift * shift, 0.0);
+  mean = pivot + shift;
+  offset = biases ? mean : 0;
+  const double mean_square = variance + (mean - offset) * (mean - offset);
+  spread = mean_square > 0 ? std::sqrt(mean_square) : 1;
+  per_spread = 1 / spread;
+  deviation = std::sqrt(variance) * per_spread;
+  for (auto* side : {&users, &items}) {
+    for (RowTotal& row : *side) row.sum = (row.sum - shift * row.weight) * per_spread;
+  }
+}
+
+SparseMatrix standardised(SparseMatrix matrix, const Summary& summary, const Team& team) {
+  team.parallel_for(Cuts::every(kGrain, matrix.size()), [&](auto begin, auto end) {
+    for (auto k = begin; k < end; ++k) matrix.values[k] = summary.standardise(matrix.values[k]);
+  });
+  return matrix;
+}
+
+}  // namespace rankfold

@@ -1,0 +1,51 @@
+// What one pass over the training ratings says about them.
+//
+// Trainers work in standard units, z = (rating - offset) / spread, so that their defaults hold on
+// any scale and no square overflows.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "rankfold/ratings.h"
+#include "support/team.h"
+
+namespace rankfold {
+
+struct RowTotal {
+  double weight = 0;  // sum w
+  double sum = 0;     // sum w (rating - mean) / spread
+  std::int64_t count = 0;
+};
+
+struct Summary {
+  /// Without biases the offset is 0; with them it is the mean.
+  Summary(const SparseMatrix& by_user, bool biases, const Team& team);
+
+  float standardise(float rating) const {
+    return static_cast<float>((rating - offset) * per_spread);
+  }
+
+  double weight = 0;  // sum w, which is also sum w z^2 unless the ratings are constant.
+  double mean = 0;
+  double deviation = 0;  // The standard deviation, in standard units.
+  double offset = 0;
+  double spread = 1;  // The root mean square of rating - offset, or 1 if that is 0.
+  double per_spread = 1;
+  float lowest = 0;
+  float highest = 0;
+  std::vector<RowTotal> users;
+  std::vector<RowTotal> items;
+};
+
+/// The matrix with its values in standard units.
+SparseMatrix standardised(SparseMatrix matrix, const Summary& summary, const Team& team);
+
+/// Calls body(weight_of), where weight_of(k) is entry k's weight: a constant if there are none.
+template <class Body>
+auto with_weights(const SparseMatrix& matrix, const Body& body) {
+  if (matrix.weights.empty()) return body([](std::int64_t) { return 1.0; });
+  return body([weights = matrix.weights.data()](std::int64_t k) -> double { return weights[k]; });
+}
+
+}  // namespace rankfold

@@ -1,0 +1,146 @@
+// Randomised subspace iteration: multiply a random basis by A and A' in turn, and make it
+// orthonormal after each product.
+#include "train/svd.h"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <numeric>
+#include <valarray>
+#include <vector>
+
+#include "data/sparse.h"
+#include "kernels/kernels.h"
+#include "train/fill.h"
+
+namespace rankfold {
+namespace {
+
+constexpr int kRounds = 4;
+constexpr int kSpareColumns = 8;      // They speed up the convergence of the wanted ones.
+constexpr double kNegligible = 1e-6;  // Of the largest eigenvalue of a Gram matrix of floats.
+
+using Vector = std::valarray<double>;
+
+Factors multiply(const SparseMatrix& left, const Factors& right, const Team& team) {
+  Factors product(left.rows(), right.rank());
+  team.parallel_for(row_cuts(left, right.stride() / 4), [&](auto begin, auto end) {
+    kernels::active().multiply_sparse(
+        {left.offsets.data(), left.indices.data(), left.values.data(), nullptr, begin, end},
+        right.row(0), right.stride(), product.row(0));
+  });
+  return product;
+}
+
+Factors multiply(const Factors& left, const Factors& right, const Team& team) {
+  Factors product(left.rows(), right.rank());
+  team.parallel_for(Cuts::every(kGrain / left.stride(), left.rows()), [&](auto begin, auto end) {
+    kernels::active().multiply_dense({left.row(begin), end - begin, left.rank(), left.stride(), 1},
+                                     right.row(0), right.stride(), product.row(begin));
+  });
+  return product;
+}
+
+// The rows of Y'Y. A task owns a band of them, and adds up short runs of Y in double precision.
+std::vector<Vector> gram(const Factors& y, const Team& team) {
+  constexpr std::int64_t kBand = 16;
+  constexpr std::int64_t kRun = 128;
+  std::vector<Vector> rows(y.rank(), Vector(y.rank()));
+  team.parallel_for(Cuts::every(kBand, y.rank()), [&](auto begin, auto end) {
+    Factors band(end - begin, y.rank());
+    for (std::int64_t first = 0; first < y.rows(); first += kRun) {
+      team.poll();
+      const std::int64_t run = std::min(kRun, y.rows() - first);
+      kernels::active().multiply_dense({y.row(first) + begin, end - begin, run, 1, y.stride()},
+                                       y.row(first), y.stride(), band.row(0));
+      for (auto row = begin; row < end; ++row) {
+        for (int k = 0; k < y.rank(); ++k) rows[row][k] += band.row(row - begin)[k];
+      }
+    }
+  });
+  return rows;
+}
+
+double dot(const Vector& a, const Vector& b) {
+  return std::transform_reduce(std::begin(a), std::end(a), std::begin(b), 0.0);
+}
+
+// One-sided Jacobi: rotating the rows of a positive semi-definite matrix until they are
+// orthogonal leaves each as an eigenvector times its eigenvalue. They end up largest first.
+void diagonalise(std::vector<Vector>& rows, const Team& team) {
+  constexpr int kMostSweeps = 30;
+  bool rotated = true;
+  for (int sweep = 0; rotated && sweep < kMostSweeps; ++sweep) {
+    rotated = false;
+    for (auto a = rows.begin(); a != rows.end(); ++a) {
+      team.poll();
+      for (auto b = a + 1; b != rows.end(); ++b) {
+        const double aa = dot(*a, *a);
+        const double bb = dot(*b, *b);
+        const double ab = dot(*a, *b);
+        if (ab * ab <= 1e-16 * aa * bb && aa >= bb) continue;
+        const double angle = std::atan2(2 * ab, aa - bb) / 2;
+        const double cos = std::cos(angle);
+        const double sin = std::sin(angle);
+        for (std::size_t k = 0; k < a->size(); ++k) {
+          (*b)[k] = cos * (*b)[k] - sin * std::exchange((*a)[k], cos * (*a)[k] + sin * (*b)[k]);
+        }
+        rotated = true;
+      }
+    }
+  }
+}
+
+// Replaces Y by its left singular vectors, Y W / s where Y'Y = W s^2 W', and returns s.
+std::vector<double> orthonormalise(Factors& y, const Team& team) {
+  std::vector<Vector> eigen = gram(y, team);
+  diagonalise(eigen, team);
+  std::vector<double> singular(y.rank());
+  const double largest = std::sqrt(dot(eigen[0], eigen[0]));
+  for (int k = 0; k < y.rank(); ++k) {
+    const double value = std::sqrt(dot(eigen[k], eigen[k]));
+    singular[k] = value > kNegligible * largest ? std::sqrt(value) : 0;
+    eigen[k] *= singular[k] > 0 ? 1 / (value * singular[k]) : 0;
+  }
+  const Factors turn = fill_factors(y.rank(), y.rank(), team, [&](std::int64_t row, float* out) {
+    for (int k = 0; k < y.rank(); ++k) out[k] = static_cast<float>(eigen[k][row]);
+  });
+  y = multiply(y, turn, team);
+  return singular;
+}
+
+// The first `rank` columns, each times its scale.
+Factors leading_columns(const Factors& y, int rank, const std::vector<float>& scales,
+                        const Team& team) {
+  return fill_factors(y.rows(), rank, team, [&](std::int64_t row, float* out) {
+    for (int k = 0; k < rank; ++k) out[k] = k < y.rank() ? y.row(row)[k] * scales[k] : 0;
+  });
+}
+
+}  // namespace
+
+std::pair<Factors, Factors> truncated_svd(const SparseMatrix& matrix, int rank, Random random,
+                                          const Team& team) {
+  const SparseMatrix transposed = transpose(matrix, team);
+  const int width = std::min(rank, std::min(matrix.rows(), matrix.columns)) + kSpareColumns;
+  Factors v = random_factors(matrix.columns, width, random, team, std::mem_fn(&Random::bell));
+  std::vector<double> singular;
+  for (int round = 0; round < kRounds; ++round) {
+    Factors u = multiply(matrix, v, team);
+    orthonormalise(u, team);
+    v = multiply(transposed, u, team);
+    singular = orthonormalise(v, team);
+  }
+
+  // A V = U S
+  std::vector<float> roots;
+  std::vector<float> inverse_roots;
+  for (const double value : singular) {
+    roots.push_back(static_cast<float>(std::sqrt(value)));
+    inverse_roots.push_back(value > 0 ? 1 / roots.back() : 0);
+  }
+  return {leading_columns(multiply(matrix, v, team), rank, inverse_roots, team),
+          leading_columns(v, rank, roots, team)};
+}
+
+}  // namespace rankfold

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <utility>
+
+#include "rankfold/ratings.h"
+#include "support/random.h"
+#include "support/team.h"
+
+namespace rankfold {
+
+/// U sqrt(S) and V sqrt(S) for the largest singular values S of a matrix whose missing entries
+/// are 0. Weights are ignored. Columns beyond the matrix's own rank are 0.
+std::pair<Factors, Factors> truncated_svd(const SparseMatrix& matrix, int rank, Random random,
+                                          const Team& team);
+
+}  // namespace rankfold

@@ -1,0 +1,121 @@
+#include "train/tiles.h"
+
+#include <algorithm>
+#include <functional>
+#include <numeric>
+#include <queue>
+#include <utility>
+
+#include "rankfold/train.h"
+
+namespace rankfold {
+
+int Tiles::default_blocks(const SparseMatrix& by_user) {
+  // More blocks feed more threads, but cut each user's ratings into shorter runs.
+  constexpr std::int64_t kLeastTile = 1 << 14;
+  constexpr std::int64_t kLeastRun = 16;
+  constexpr std::int64_t kLargestTile = 1 << 22;
+  const std::int64_t run = by_user.size() / by_user.rows();
+  int blocks = 1;
+  for (std::int64_t more = 2; more <= kMaxBlocks; more *= 2) {
+    const std::int64_t tile = by_user.size() / (more * more);
+    const bool worthwhile = more <= 4 || run / more >= kLeastRun || 4 * tile > kLargestTile;
+    if (tile < kLeastTile || !worthwhile) break;
+    blocks = static_cast<int>(more);
+  }
+  return blocks;
+}
+
+Tiles::Tiles(const SparseMatrix& by_user, const Summary& summary, int blocks, const Team& team)
+    : blocks_(blocks), user_slots_(by_user.rows()), starts_(std::int64_t{blocks} * blocks + 1) {
+  place_items(summary);
+  const Cuts user_blocks = Cuts::balanced(by_user.offsets, blocks);
+  team.parallel_for(blocks, [&](std::int64_t block) {
+    count_quads(by_user, user_blocks, static_cast<int>(block));
+  });
+  std::exclusive_scan(starts_.begin(), starts_.end(), starts_.begin(), std::int64_t{0});
+
+  quads_.resize(starts_.back() + kernels::kQuadsReadAhead);
+  std::fill(quads_.begin() + starts_.back(), quads_.end(), kernels::Quad{});
+  if (!by_user.weights.empty()) weights_.assign(4 * starts_.back(), 0);
+  team.parallel_for(blocks, [&](std::int64_t block) {
+    fill_quads(by_user, summary, user_blocks, static_cast<int>(block));
+  });
+}
+
+// Each item, from the most rated down, goes to the block with the fewest ratings so far. That
+// spreads every user's ratings evenly too, so the tiles come out nearly equal.
+void Tiles::place_items(const Summary& summary) {
+  std::vector<std::pair<std::int64_t, Index>> popular;
+  for (const RowTotal& item : summary.items) popular.emplace_back(-item.count, popular.size());
+  std::ranges::sort(popular);
+
+  using Load = std::pair<std::int64_t, Index>;  // Ratings, block.
+  std::priority_queue<Load, std::vector<Load>, std::greater<>> loads;
+  for (Index block = 0; block < blocks_; ++block) loads.emplace(0, block);
+  std::vector<std::vector<Index>> members(blocks_);
+  for (const auto& [negated_count, item] : popular) {
+    const auto [load, block] = loads.top();
+    loads.pop();
+    loads.emplace(load - negated_count, block);
+    members[block].push_back(item);
+  }
+
+  constexpr int kGap = 16;  // Keeps two blocks' rows out of one cache line.
+  places_.resize(popular.size());
+  for (Index block = 0; block < blocks_; ++block) {
+    item_slots_.resize(item_slots_.size() + kGap);
+    blank_slots_.push_back(static_cast<Index>(item_slots_.size() - 1));
+    for (const Index item : members[block]) {
+      places_[item] = {block, static_cast<Index>(item_slots_.size())};
+      item_slots_.push_back({item, static_cast<Index>(summary.items[item].count)});
+    }
+  }
+}
+
+void Tiles::count_quads(const SparseMatrix& by_user, const Cuts& user_blocks, int user_block) {
+  std::vector<std::int64_t> quads(blocks_);
+  std::vector<Index> run(blocks_);
+  for (auto user = user_blocks.begin(user_block); user < user_blocks.end(user_block); ++user) {
+    const std::int64_t end = by_user.offsets[user + 1];
+    for (auto k = by_user.offsets[user]; k < end; ++k) ++run[places_[by_user.indices[k]].block];
+    Index visits = 0;
+    for (int block = 0; block < blocks_; ++block) {
+      const Index count = (std::exchange(run[block], 0) + 3) / 4;
+      quads[block] += count;
+      visits += count;
+    }
+    user_slots_[user] = {static_cast<Index>(user), visits};
+  }
+  std::ranges::copy(quads, starts_.begin() + std::int64_t{user_block} * blocks_);
+}
+
+void Tiles::fill_quads(const SparseMatrix& by_user, const Summary& summary, const Cuts& user_blocks,
+                       int user_block) {
+  const double per_mean_weight = static_cast<double>(by_user.size()) / summary.weight;
+  std::vector<std::uint64_t> cursors(blocks_);  // In ratings, four to a quad.
+  for (int block = 0; block < blocks_; ++block) cursors[block] = 4 * begin(user_block, block);
+  const auto append = [&](Place place, std::int64_t user, float rating) {
+    const std::uint64_t at = cursors[place.block]++;
+    kernels::Quad& quad = quads_[at / 4];
+    quad.ratings[at % 4] = rating;
+    quad.items[at % 4] = place.slot;
+    quad.user = static_cast<Index>(user);
+    return at;
+  };
+
+  for (auto user = user_blocks.begin(user_block); user < user_blocks.end(user_block); ++user) {
+    const std::int64_t end = by_user.offsets[user + 1];
+    for (auto k = by_user.offsets[user]; k < end; ++k) {
+      const auto at =
+          append(places_[by_user.indices[k]], user, summary.standardise(by_user.values[k]));
+      if (!weights_.empty())
+        weights_[at] = static_cast<float>(by_user.weights[k] * per_mean_weight);
+    }
+    for (Index block = 0; block < blocks_; ++block) {
+      while (cursors[block] % 4 != 0) append({block, blank_slots_[block]}, user, 0);
+    }
+  }
+}
+
+}  // namespace rankfold
