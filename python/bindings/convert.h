@@ -1,0 +1,84 @@
+// Between NumPy and the library's types.
+#pragma once
+
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include <chrono>
+#include <memory>
+#include <optional>
+#include <span>
+#include <tuple>
+#include <utility>
+#include <variant>
+
+#include "rankfold/rankfold.h"
+
+namespace rankfold::python {
+
+namespace py = pybind11;
+
+void bind_data(py::module_& module);
+void bind_models(py::module_& module);
+
+template <class T>
+using Vector = py::array_t<T, py::array::c_style>;
+
+template <class T>
+std::span<const T> borrow(const Vector<T>& array) {
+  return {array.data(), static_cast<std::size_t>(array.size())};
+}
+
+template <class T>
+std::span<const T> borrow(const std::optional<Vector<T>>& array) {
+  return array ? borrow(*array) : std::span<const T>();
+}
+
+/// Integers, or the offsets, bytes and `numerals` flag of a PackedText.
+using Text = std::tuple<Vector<std::int64_t>, Vector<std::uint8_t>, bool>;
+using Ids = std::variant<Vector<std::int64_t>, Vector<std::int32_t>, Text>;
+
+inline IdColumn borrow(const Ids& ids) {
+  if (const auto* wide = std::get_if<0>(&ids)) return borrow(*wide);
+  if (const auto* narrow = std::get_if<1>(&ids)) return borrow(*narrow);
+  const auto& [offsets, bytes, numerals] = std::get<Text>(ids);
+  return PackedText{borrow(offsets), reinterpret_cast<const char*>(bytes.data()), numerals};
+}
+
+inline py::array read_only(py::array array) {
+  array.attr("setflags")(py::arg("write") = false);
+  return array;
+}
+
+/// A read-only array over memory that `owner` keeps alive.
+template <class Values>
+py::array view(const Values& values, py::handle owner) {
+  return read_only(py::array(std::ssize(values), values.data(), owner));
+}
+
+inline py::array hand_over(Array<float> values) {
+  auto owned = std::make_unique<Array<float>>(std::move(values));
+  const py::capsule owner(owned.get(),
+                          [](void* array) { delete static_cast<Array<float>*>(array); });
+  const Array<float>& kept = *owned.release();
+  return py::array(std::ssize(kept), kept.data(), owner);
+}
+
+/// Runs call(execution) without the GIL, taking it back now and then to look for Ctrl-C.
+template <class Call>
+auto run(std::optional<int> threads, const Call& call) {
+  using Clock = std::chrono::steady_clock;
+  constexpr std::chrono::milliseconds kInterval(100);
+  Clock::time_point next = Clock::now() + kInterval;
+  const Execution execution{threads, [&] {
+                              if (Clock::now() < next) return;
+                              const py::gil_scoped_acquire gil;
+                              if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+                              next = Clock::now() + kInterval;
+                            }};
+  const py::gil_scoped_release released;
+  return call(execution);
+}
+
+}  // namespace rankfold::python

@@ -1,0 +1,73 @@
+#include <pybind11/native_enum.h>
+
+#include "convert.h"
+
+namespace rankfold::python {
+namespace {
+
+template <auto member>
+py::array matrix_array(py::handle self) {
+  return view(self.cast<const Ratings&>().by_user.*member, self);
+}
+
+// Binds split(ratings, arguments..., execution) as a function that returns (train, test).
+template <auto split, class... Arguments>
+auto splitter() {
+  return [](const Ratings& ratings, Arguments... arguments) {
+    Split parts = run(
+        {}, [&](const Execution& execution) { return split(ratings, arguments..., execution); });
+    return std::pair(std::move(parts.train), std::move(parts.test));
+  };
+}
+
+auto build(const Ids& users, const Ids& items, const std::optional<Vector<float>>& ratings,
+           const std::optional<Vector<double>>& times, const std::optional<Vector<float>>& weights,
+           Duplicates duplicates, std::optional<int> threads) {
+  const Columns columns{borrow(users), borrow(items), borrow(ratings), borrow(times),
+                        borrow(weights)};
+  BuildResult built = run(threads, [&](const Execution& execution) {
+    return build_ratings(columns, duplicates, execution);
+  });
+  return std::tuple(std::move(built.ratings), built.unrated, built.merged);
+}
+
+}  // namespace
+
+void bind_data(py::module_& module) {
+  py::native_enum<Duplicates>(module, "Duplicates", "enum.Enum")
+      .value("default", Duplicates::kDefault)
+      .value("latest", Duplicates::kLatest)
+      .value("mean", Duplicates::kMean)
+      .value("sum", Duplicates::kSum)
+      .value("error", Duplicates::kError)
+      .finalize();
+
+  py::class_<IdMap>(module, "IdMap")
+      .def("__len__", &IdMap::size)
+      .def_property_readonly("given_as_text", &IdMap::given_as_text)
+      .def_property_readonly(
+          "integers",
+          [](py::handle self) { return view(self.cast<const IdMap&>().integers(), self); })
+      .def_property_readonly("texts", [](const IdMap& ids) {
+        return std::vector(ids.texts().begin(), ids.texts().end());
+      });
+
+  py::class_<Ratings>(module, "Ratings")
+      .def("__len__", &Ratings::size)
+      .def_readonly("users", &Ratings::users)
+      .def_readonly("items", &Ratings::items)
+      .def_property_readonly("offsets", matrix_array<&SparseMatrix::offsets>)
+      .def_property_readonly("indices", matrix_array<&SparseMatrix::indices>)
+      .def_property_readonly("values", matrix_array<&SparseMatrix::values>)
+      .def_property_readonly("weights", matrix_array<&SparseMatrix::weights>)
+      .def_property_readonly(
+          "times", [](py::handle self) { return view(self.cast<const Ratings&>().times, self); });
+
+  module.def("build_ratings", build);
+  module.def("split_random", splitter<split_random, TestSize, std::uint64_t>());
+  module.def("split_fold", splitter<split_fold, std::int64_t, std::int64_t, std::uint64_t>());
+  module.def("split_by_time", splitter<split_by_time, TestSize>());
+  module.def("split_latest", splitter<split_latest, TestSize>());
+}
+
+}  // namespace rankfold::python

@@ -1,0 +1,29 @@
+#include "convert.h"
+
+PYBIND11_MODULE(_core, module) {
+  namespace py = pybind11;
+  using namespace rankfold;
+
+  py::register_exception<DivergenceError>(module, "DivergenceError", PyExc_ValueError);
+  py::register_exception<UnknownIdError>(
+      module, "UnknownIdError",
+      py::make_tuple(py::handle(PyExc_ValueError), py::handle(PyExc_KeyError)));
+
+  // Its arguments are the row, the column and the problem, for Python to put in the user's terms.
+  static const py::handle cell_error =
+      py::exception<CellError>(module, "CellError", PyExc_ValueError).release();
+  py::register_exception_translator([](std::exception_ptr thrown) {  // NOLINT(performance-*)
+    try {
+      if (thrown) std::rethrow_exception(thrown);
+    } catch (const CellError& error) {
+      py::set_error(cell_error, py::make_tuple(error.row, error.column, error.problem));
+    }
+  });
+
+  module.attr("__version__") = RANKFOLD_VERSION;
+  module.def("default_threads", default_threads);
+  module.def("instruction_set", instruction_set);
+  module.def("instruction_sets", instruction_sets);
+  python::bind_data(module);
+  python::bind_models(module);
+}

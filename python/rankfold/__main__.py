@@ -1,0 +1,3 @@
+from rankfold.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,195 @@
+"""Delimited text files, parsed by Arrow with every column as text."""
+
+from __future__ import annotations
+
+import csv
+import functools
+import io
+import itertools
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from rankfold._cells import has_empty_text
+from rankfold._layout import SPACES, Layout, find_layout
+from rankfold._roles import Choice, find_roles
+from rankfold._table import Table
+from rankfold.ratings import warn
+
+MAX_LINE_BYTES = 1 << 17
+
+_SAMPLE_LINES = 200
+_LINES_FOR_A_STRAY_BYTE = 10_000
+_LINE = re.compile(rb"([^\r\n]*)(?:\r*\n|\r|\Z)")
+
+
+def read_delimited(
+    path: Path, chosen: Mapping[str, Choice], separator: str | None, encoding: str
+) -> Table:
+    text = _read_utf8(path, encoding)
+    try:
+        lines = list(_first_lines(text))
+        layout = find_layout([line.group(1).decode() for line in lines], separator, chosen)
+        roles, names = _find_columns(layout, chosen)
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+    start = lines[layout.skipped_lines - 1].end() if layout.skipped_lines else 0
+    rows = _Rows(path, text[start:], layout, list(roles.values()))
+    return Table(dict(zip(roles, rows.parse(), strict=True)), names, rows.locate, from_text=True)
+
+
+def _read_utf8(path: Path, encoding: str) -> bytes:
+    with pa.input_stream(path, compression="detect") as stream:
+        raw: bytes = stream.read()
+    text = raw.decode(encoding, "backslashreplace").removeprefix("\N{BYTE ORDER MARK}").encode()
+
+    # Published sets have the odd damaged byte in an id, which stays distinct when escaped.
+    if b"\\" in text and (escaped := text.count(b"\\x") - raw.count(b"\\x")) > 0:
+        line = text.count(b"\n", 0, text.index(b"\\x")) + 1
+        problem = f"{path}, line {line}: this is not {encoding} text"
+        remedy = "name the file's encoding with encoding=, such as 'cp1252' or 'utf-16'"
+        if escaped * _LINES_FOR_A_STRAY_BYTE > text.count(b"\n"):
+            raise ValueError(f"{problem}; {remedy}")
+        warn(f"{problem}; kept {escaped} stray byte(s) as \\xNN, or {remedy}")
+    return text
+
+
+def _first_lines(text: bytes) -> Iterator[re.Match[bytes]]:
+    if not text or text.isspace():
+        raise ValueError("the file is empty")
+    for number, line in enumerate(itertools.islice(_LINE.finditer(text), _SAMPLE_LINES), 1):
+        if line.end() - line.start() > MAX_LINE_BYTES:
+            raise ValueError(f"line {number} is longer than the limit of {MAX_LINE_BYTES} bytes")
+        if b"\0" in line.group():
+            raise ValueError(f"line {number} has NUL bytes; if it is text, try encoding='utf-16'")
+        yield line
+
+
+def _find_columns(
+    layout: Layout, chosen: Mapping[str, Choice]
+) -> tuple[dict[str, int], dict[str, object]]:
+    """Each role's position and name."""
+    if not layout.rows:
+        raise ValueError("there are no ratings below the header")
+    width = layout.width
+    if layout.header is None:
+        while not layout.cells(width - 1):  # A separator that ends every line.
+            width -= 1
+        names: list[object] = list(range(width))
+    else:
+        names = list(layout.header)
+        if any(names[width:]) or any(map(layout.cells, range(len(names), width))):
+            raise ValueError(f"the header has {len(names)} fields, but the rows have {width}")
+    roles = find_roles(names, chosen, layout.header is not None, layout.is_numeric)
+
+    if layout.header is None and chosen["rating"] is None and "rating" in roles:
+        cells = layout.cells(roles["rating"])
+        if cells and all(re.fullmatch(r"[1-9]\d{8,12}", cell) for cell in cells):
+            raise ValueError(
+                f"column {roles['rating']} looks like times, not ratings: give the ratings' "
+                "position with rating=, or pass rating=False if each row is one event"
+            )
+    return roles, {role: names[k] for role, k in roles.items()}
+
+
+class _Rows:
+    """The lines below the header."""
+
+    def __init__(self, path: Path, text: bytes, layout: Layout, wanted: list[int]) -> None:
+        self.path, self.layout, self.wanted = path, layout, wanted
+        self.delimiter = layout.separator
+        if layout.separator == SPACES:
+            text = _single_spaced(text)
+        elif len(layout.separator.encode()) > 1:
+            text, self.delimiter = text.replace(layout.separator.encode(), b"\x1f"), "\x1f"
+        self.has_quotes = b'"' in text
+        if self.has_quotes and b' "' in text and layout.separator != SPACES:
+            # Arrow sees a quote only at the very start of a field.
+            starts = re.escape(self.delimiter.encode()) + rb"\r\n"
+            text = re.sub(rb'(?<![^%b]) +(?="[^%b])' % (starts, starts), b"", text)
+        self.text = text
+
+    def parse(self) -> list[pa.ChunkedArray]:
+        """The wanted columns, trimmed, without the rows in which they are all empty."""
+        names = [str(k) for k in range(self.layout.width)]
+        wanted = [names[k] for k in self.wanted]
+        try:
+            table = self._read(self.text, names, wanted)
+        except pa.ArrowInvalid:
+            table = self._read(self._evened(), names, wanted)
+        else:
+            if self.has_quotes and len(table) < self.text.count(b"\n"):
+                self._evened()  # A stray quote would have swallowed lines.
+
+        columns = [pc.utf8_trim_whitespace(column) for column in table.columns]
+        if all(map(has_empty_text, columns)):
+            filled = functools.reduce(pc.or_, [pc.not_equal(column, "") for column in columns])
+            columns = [column.filter(filled) for column in columns]
+        return columns
+
+    def locate(self, row: int) -> str:
+        lines = (n for n, cells in self._records() if any(cells[k].strip() for k in self.wanted))
+        return self._place(next(itertools.islice(lines, row, None)))
+
+    def _read(self, text: bytes, names: list[str], wanted: list[str]) -> pa.Table:
+        return pyarrow.csv.read_csv(
+            pa.BufferReader(text),
+            pyarrow.csv.ReadOptions(column_names=names),
+            pyarrow.csv.ParseOptions(delimiter=self.delimiter, newlines_in_values=self.has_quotes),
+            pyarrow.csv.ConvertOptions(
+                include_columns=wanted,
+                column_types=dict.fromkeys(wanted, pa.large_string()),
+                check_utf8=False,
+            ),
+        )
+
+    def _evened(self) -> bytes:
+        """The text without blank lines and spare separators, which Arrow refuses."""
+        text = io.StringIO()
+        csv.writer(text, delimiter=self.delimiter).writerows(cells for _, cells in self._records())
+        return text.getvalue().encode()
+
+    def _records(self) -> Iterator[tuple[int, list[str]]]:
+        """Each row with its line. Slower than Arrow, but it can say where a fault is."""
+        width = self.layout.width
+        reader = csv.reader(io.StringIO(self.text.decode(), newline=""), delimiter=self.delimiter)
+        line = 1
+        try:
+            for cells in reader:
+                if reader.line_num > line:
+                    self._check_quotes(line, reader.line_num)
+                if len(cells) >= width and not "".join(cells[width:]).strip():
+                    yield line, cells[:width]
+                elif "".join(cells).strip():
+                    found = self.layout.separator.join(cells)
+                    raise csv.Error(f"expected {width} fields, found {len(cells)}: {found!r:.80}")
+                line = reader.line_num + 1
+        except csv.Error as error:
+            raise ValueError(f"{self._place(line)}: {error}") from None
+
+    def _check_quotes(self, first: int, last: int) -> None:
+        """A row may span lines only inside properly closed quotes."""
+        try:
+            next(csv.reader(self._lines[first - 1 : last], delimiter=self.delimiter, strict=True))
+        except csv.Error:
+            raise csv.Error("a quote opens here and is not closed") from None
+
+    @functools.cached_property
+    def _lines(self) -> list[str]:
+        return list(io.StringIO(self.text.decode(), newline=""))
+
+    def _place(self, line: int) -> str:
+        return f"{self.path}, line {self.layout.skipped_lines + line}"
+
+
+def _single_spaced(text: bytes) -> bytes:
+    text = text.replace(b"\t", b" ")
+    while b"  " in text:
+        text = text.replace(b"  ", b" ")
+    for end in (b"\n", b"\r"):
+        text = text.replace(b" " + end, end).replace(end + b" ", end)
+    return text.strip(b" ")

@@ -1,0 +1,46 @@
+"""``rankfold demo``: a first look that needs no data."""
+
+from __future__ import annotations
+
+import time
+
+import numpy as np
+
+import rankfold as rf
+
+# The classic teaching example: five users, four items, and 0 where there is no rating.
+_TABLE = np.array([[5, 3, 0, 1], [4, 0, 0, 1], [1, 1, 0, 5], [1, 0, 0, 4], [0, 1, 5, 4]])
+
+
+def run_demo() -> None:
+    _fill_in_table()
+    print()
+    _score_generated_sample()
+
+
+def _fill_in_table() -> None:
+    model = rf.GradientDescent(rank=2, reg=0.02, biases=False).fit(rf.Ratings.from_matrix(_TABLE))
+    items = np.arange(_TABLE.shape[1])
+    print("A table of ratings, filled in from two factors. * marks a rating that was missing.\n")
+    print("   " + "".join(f"   D{item + 1}" for item in items), end="   ")
+    print("".join(f"     D{item + 1}" for item in items))
+    for user, row in enumerate(_TABLE):
+        known = "".join(f"{rating or '-':>5}" for rating in row)
+        cells = zip(model.predict(user, items), row, strict=True)
+        filled = " ".join(f"{guess:5.2f}{' ' if rating else '*'}" for guess, rating in cells)
+        print(f"U{user + 1} {known}     {filled}".rstrip())
+
+
+def _score_generated_sample() -> None:
+    ratings = rf.Ratings(rf.datasets.generate(users=3000, items=1500, ratings=400_000))
+    train, test = rf.split_random(ratings, test=0.2)
+    print(f"A generated sample (not real people): {len(train):,} ratings to train on,", end=" ")
+    print(f"{len(test):,} to test.\n\n{'model':<16}{'RMSE':>8}{'MAE':>8}{'fit':>9}")
+    for model in (rf.Baseline(), rf.GradientDescent(), rf.SGD()):
+        started = time.perf_counter()
+        model.fit(train)
+        seconds = time.perf_counter() - started
+        scores = rf.evaluate(model, test)
+        name = type(model).__name__
+        print(f"{name:<16}{scores['rmse']:8.4f}{scores['mae']:8.4f}{seconds:7.3f} s")
+    print("\nNow try your own ratings: rankfold evaluate FILE")

@@ -1,0 +1,44 @@
+"""Checks on the types of options. Their ranges are checked in C++."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Mapping
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+def choice(name: str, value: object, choices: Mapping[str, T]) -> T:
+    if isinstance(value, str) and value in choices:
+        return choices[value]
+    raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+
+
+def whole(name: str, value: object, *, bits: int = 31) -> int:
+    """``value`` as a whole number that is not negative and fits the core's type."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+        raise TypeError(f"{name} must be a whole number, not {value!r}")
+    if not 0 <= int(value) < 2**bits:
+        raise ValueError(f"{name} is out of range: {value}")
+    return int(value)
+
+
+def real(name: str, value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    return float(value)
+
+
+def flag(name: str, value: object) -> bool:
+    if value not in (True, False):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
+def seed(value: object) -> int:
+    return whole("seed", value, bits=64)
+
+
+def threads(value: object) -> int | None:
+    return None if value is None else whole("threads", value)

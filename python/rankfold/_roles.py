@@ -1,0 +1,124 @@
+"""Which column holds the users, the items, the ratings, the times and the weights."""
+
+from __future__ import annotations
+
+import numbers
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import TypeAlias
+
+#: A column's name or position. None: find it. False: there is none.
+Choice: TypeAlias = str | int | bool | None
+
+_USERS = "user customer member reviewer visitor account client person listener reader profile"
+_ITEMS = "item movie product book artist song track film article game video business anime joke"
+
+
+def _id_names(nouns: str, strong: str, weak: str) -> list[set[str]]:
+    words = nouns.split()
+    with_id = {w + end for w in words for end in ("id", "idx", "index")} | {"id" + w for w in words}
+    plain = {w + end for w in words for end in ("", "s")}
+    named = {w + end for w in words for end in ("name", "title")}
+    first = words[0]
+    return [{first, first + "id"}, with_id | set(strong.split()), plain, named | set(weak.split())]
+
+
+# For each role, names from the surest to the vaguest, in lower case and without punctuation.
+_NAMES = {
+    "user": _id_names(_USERS, "uid custid", "u"),
+    "item": _id_names(_ITEMS, "iid asin isbn sku", "i title parentasin"),
+    "rating": [
+        {"rating", "ratings", "stars", "starrating", "score", "overall", "grade"}
+        | {noun + "rating" for noun in ("user", "book", "movie", "item", "product")},
+        {"r", "rate", "value", "label", "count", "plays", "playcount", "clicks", "quantity"},
+        {"weight"},  # As play counts are often published.
+    ],
+    "time": [
+        {"timestamp", "time", "unixreviewtime", "unixtime", "ts"},
+        {"date", "datetime", "ratedat", "createdat", "eventtime", "ratingdate", "reviewdate"},
+    ],
+    "weight": [{"weight", "weights", "sampleweight", "confidence"}],
+}
+_NEVER_A_RATING = re.compile(r"|index|unnamed\d+|.*id")
+
+
+def _plain(name: object) -> str:
+    return re.sub(r"[\W_]", "", str(name)).casefold()
+
+
+def names_role(name: object, role: str, chosen: Mapping[str, Choice]) -> bool:
+    """Whether a header cell is a name for this role."""
+    if isinstance(chosen.get(role), str):
+        return _plain(name) == _plain(chosen[role])
+    return any(_plain(name) in tier for tier in _NAMES[role])
+
+
+def find_roles(
+    names: Sequence[object],
+    chosen: Mapping[str, Choice],
+    has_header: bool,
+    is_numeric: Callable[[int], bool],
+) -> dict[str, int]:
+    """The position of each role's column. Roles that are not in ``chosen`` are not looked for."""
+    found = {
+        role: _position(role, choice, names, has_header)
+        for role, choice in chosen.items()
+        if choice is not None and choice is not False
+    }
+    if len(set(found.values())) < len(found):
+        raise ValueError(f"{' and '.join(found)} must be different columns")
+    open_roles = [role for role, choice in chosen.items() if choice is None]
+
+    def unclaimed() -> list[int]:
+        return [k for k in range(len(names)) if k not in found.values()]
+
+    if has_header:
+        for role in open_roles:
+            found |= _by_name(role, names, unclaimed())
+    else:
+        in_order = [role for role in open_roles if role != "weight"]
+        if "time" in open_roles and len(unclaimed()) > len(in_order):
+            raise ValueError(
+                f"there are {len(names)} columns and no header: give their positions, from 0, "
+                "with user=, item=, rating= and time= (or time=False)"
+            )
+        found |= zip(in_order, unclaimed(), strict=False)
+
+    for role in ("user", "item"):
+        if role not in found:
+            raise ValueError(f"found no {role} column among {_listed(names)}: name it with {role}=")
+    if "rating" in open_roles and "rating" not in found:
+        spare = [k for k in unclaimed() if not _NEVER_A_RATING.fullmatch(_plain(names[k]))]
+        if suspects := [names[k] for k in spare if is_numeric(k)]:
+            raise ValueError(
+                f"found no rating column, but {_listed(suspects)} may be it: name it with rating=, "
+                "or pass rating=False if each row is one event"
+            )
+    return found
+
+
+def _by_name(role: str, names: Sequence[object], free: list[int]) -> dict[str, int]:
+    for tier in _NAMES[role]:
+        matches = [k for k in free if _plain(names[k]) in tier]
+        if len(matches) > 1:
+            listed = _listed([names[k] for k in matches])
+            raise ValueError(f"the {role} column could be any of {listed}: choose with {role}=")
+        if matches:
+            return {role: matches[0]}
+    return {}
+
+
+def _position(role: str, choice: Choice, names: Sequence[object], has_header: bool) -> int:
+    if isinstance(choice, str):
+        matches = [k for k, name in enumerate(names) if name == choice] or [
+            k for k, name in enumerate(names) if _plain(name) == _plain(choice)
+        ]
+        if has_header and len(matches) == 1:
+            return matches[0]
+    elif isinstance(choice, numbers.Integral) and choice is not True and 0 <= choice < len(names):
+        return int(choice)
+    raise ValueError(f"{role}={choice!r} does not pick one of the columns {_listed(names)}")
+
+
+def _listed(names: Sequence[object]) -> str:
+    return ", ".join(f"{name!r:.40}" for name in names[:20]) + (" ..." if len(names) > 20 else "")

@@ -1,0 +1,138 @@
+"""The user's columns, each with its role, on their way into the core."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rankfold import _core
+from rankfold._roles import Choice, find_roles
+
+
+@dataclass
+class Table:
+    columns: dict[str, Any]  # By role: any sequence, NumPy array or Arrow-compatible column.
+    names: dict[str, object]
+    locate: Callable[[int], str] = "row {}".format
+    from_text: bool = False  # Then ids that all spell integers were given as integers.
+
+    def ids(self, role: str, ratings: NDArray[Any] | None = None) -> _core.Ids:
+        """A column of ids, which may have gaps where ``ratings`` is NaN."""
+        column = self.columns[role]
+        if _is_array(column, "iu") and np.can_cast(column.dtype, np.int64):
+            return np.require(column, np.promote_types(column.dtype, np.int32).type, "CA")
+        from rankfold import _cells
+
+        return _cells.ids(column, role, ratings, self.from_text)
+
+    def numbers(self, role: str, dtype: type[np.floating[Any]]) -> NDArray[Any] | None:
+        """A column of ratings, times or weights, with NaN in its gaps."""
+        column = self.columns.get(role)
+        if column is None:
+            return None
+        if not _is_array(column, "biuf"):
+            from rankfold import _cells
+
+            column = _cells.times(column) if role == "time" else _cells.numbers(column, role)
+        with np.errstate(over="ignore"):  # The core refuses the infinity, with its row.
+            return np.require(column, dtype, "CA")
+
+    @contextmanager
+    def located_errors(self) -> Iterator[None]:
+        """Restates an error about a cell with its place, its column's name and its value."""
+        lengths = {self.names[role]: len(column) for role, column in self.columns.items()}
+        if len(set(lengths.values())) > 1:
+            raise ValueError(f"the columns differ in length: {lengths}")
+        try:
+            yield
+        except _core.CellError as error:
+            row, role, problem = error.args
+            value = _cell(self.columns[role], row)
+            place = f"{self.locate(row)}, column {self.names[role]!r}"
+            raise ValueError(f"{place}: found {value!r:.80}, but {problem}") from None
+
+
+def from_frame(frame: Any, chosen: Mapping[str, Choice]) -> Table:
+    """From a dict of columns, a pandas or polars frame, an Arrow table, or an array of rows."""
+    names, column = _columns_of(frame)
+    has_header = names != list(range(len(names)))
+    roles = find_roles(
+        names,
+        chosen,
+        has_header,
+        lambda k: len(column(k)) > 0 and isinstance(_cell(column(k), 0), numbers.Number),
+    )
+    return Table(
+        {role: _unwrapped(column(k)) for role, k in roles.items()},
+        {role: names[k] for role, k in roles.items()},
+    )
+
+
+def from_pairs(users: Any, items: Any) -> Table:
+    """From two columns of ids. A single id is paired with every id of the other column."""
+    single = [isinstance(ids, str) or not hasattr(ids, "__len__") for ids in (users, items)]
+    count = 1 if all(single) else len(items if single[0] else users)
+    columns = {
+        "user": _repeated(users, count) if single[0] else _unwrapped(users),
+        "item": _repeated(items, count) if single[1] else _unwrapped(items),
+    }
+    return Table(columns, {"user": "users", "item": "items"})
+
+
+def given_ids(ids: _core.IdMap) -> NDArray[Any]:
+    """The ids as they were given: 64-bit integers, or objects that are strings or huge integers."""
+    texts = ids.texts
+    if ids.given_as_text:
+        return np.array([*map(str, ids.integers.tolist()), *texts], dtype=object)
+    if texts:
+        return np.array([*ids.integers.tolist(), *map(int, texts)], dtype=object)
+    return ids.integers
+
+
+def _columns_of(frame: Any) -> tuple[list[Any], Callable[[int], Any]]:
+    if isinstance(frame, Mapping):
+        return list(frame), list(frame.values()).__getitem__
+    if hasattr(frame, "column_names"):  # Arrow
+        return list(frame.column_names), frame.column
+    if hasattr(frame, "to_series"):  # polars
+        return list(frame.columns), frame.to_series
+    if hasattr(frame, "iloc") and frame.ndim == 2:  # pandas
+        return list(frame.columns), lambda k: frame.iloc[:, k]
+    if isinstance(frame, list | tuple):
+        frame = np.array(frame, dtype=object)
+    if isinstance(frame, np.ndarray) and frame.ndim == 2:
+        return list(range(frame.shape[1])), np.asarray(frame).T.__getitem__
+    raise TypeError(
+        f"expected a frame, a dict of columns or rows of equal length, not {type(frame).__name__}; "
+        "use read_ratings for a file, and Ratings.from_matrix for a users x items matrix"
+    )
+
+
+def _repeated(one_id: Any, count: int) -> Any:
+    return np.full(count, one_id) if isinstance(one_id, int | np.integer) else [one_id] * count
+
+
+def _unwrapped(column: Any) -> Any:
+    """A pandas column as its NumPy array, where that loses nothing."""
+    if isinstance(getattr(column, "dtype", None), np.dtype) and hasattr(column, "to_numpy"):
+        return column.to_numpy()
+    if isinstance(column, str) or not hasattr(column, "__len__") or getattr(column, "ndim", 1) != 1:
+        raise TypeError(f"a column must be a one-dimensional sequence, not {column!r:.60}")
+    return column
+
+
+def _is_array(column: Any, kinds: str) -> bool:
+    return type(column) is np.ndarray and column.dtype.kind in kinds
+
+
+def _cell(column: Any, row: int) -> object:
+    value = getattr(column, "iloc", column)[row]
+    if hasattr(value, "as_py"):
+        return value.as_py()
+    return value.item() if isinstance(value, np.generic) else value

@@ -1,0 +1,144 @@
+"""The ``rankfold`` command."""
+
+from __future__ import annotations
+
+import argparse
+import dataclasses
+import json
+import sys
+import time
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import rankfold as rf
+from rankfold._demo import run_demo
+
+_MODELS: dict[str, type[rf.Estimator]] = {
+    "sgd": rf.SGD,
+    "gradient-descent": rf.GradientDescent,
+    "baseline": rf.Baseline,
+}
+
+
+def _column(text: str) -> str | int | bool:
+    return False if text == "none" else int(text) if text.isdecimal() else text
+
+
+def _share_or_count(text: str) -> float:
+    return int(text) if text.isdecimal() else float(text)
+
+
+_Flags = dict[str, tuple[Callable[[str], Any], str]]
+
+_READ_FLAGS: _Flags = {
+    "user": (_column, "the user column: its name, or its position from 0"),
+    "item": (_column, "the item column"),
+    "rating": (_column, "the rating column, or 'none' if each row is one event"),
+    "time": (_column, "the time column, or 'none'"),
+    "weight": (_column, "the weight column, or 'none'"),
+    "sep": (lambda text: text.replace("\\t", "\t"), "the separator"),
+    "encoding": (str, "the text encoding (default: utf-8)"),
+    "duplicates": (str, "for a repeated pair: latest, mean, sum or error"),
+    "variable": (str, "the matrix to read from a .mat file"),
+}
+_MODEL_FLAGS: _Flags = {
+    "rank": (int, "the number of factors"),
+    "epochs": (int, "the most passes over the ratings"),
+    "reg": (float, "the penalty (default: chosen from the ratings)"),
+    "learning_rate": (float, "the step size (default: chosen from the ratings)"),
+    "init": (str, "the start: normal, uniform or svd"),
+    "seed": (int, "for the split and the start (default: 0)"),
+    "threads": (int, "default: every core that may be used"),
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit status."""
+    given = _parser().parse_args(arguments)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", rf.RatingsWarning)
+            warnings.showwarning = lambda message, *_, **__: _report("warning", message)
+            given.run(given)
+    except BrokenPipeError:
+        return 1
+    except (ValueError, OSError, MemoryError) as error:
+        _report("error", "out of memory" if isinstance(error, MemoryError) else error)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="rankfold", description="Predict ratings.")
+    parser.add_argument("--version", action="version", version=f"rankfold {rf.__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    demo = commands.add_parser("demo", help="fill in a small table, then train on generated data")
+    demo.set_defaults(run=lambda _: run_demo())
+
+    about = "train on part of a ratings file, and score on the rest"
+    evaluate = commands.add_parser("evaluate", help=about, description=about)
+    evaluate.set_defaults(run=_evaluate)
+    evaluate.add_argument("file", help="delimited text (may be gzipped), .mat or .mtx")
+    evaluate.add_argument("--model", choices=_MODELS, default="sgd", help="default: sgd")
+    evaluate.add_argument("--json", action="store_true", help="print the scores as JSON")
+    evaluate.add_argument(
+        "--split",
+        choices=["random", "time", "latest"],
+        default="random",
+        help="test on random ratings (default), the latest, or each user's latest",
+    )
+    held_out = evaluate.add_mutually_exclusive_group()
+    held_out.add_argument(
+        "--test", type=_share_or_count, default=0.2, help="the share or count to test on (0.2)"
+    )
+    held_out.add_argument("--test-file", help="train on all of FILE, and test on this one")
+    for title, flags in (("reading", _READ_FLAGS), ("training", _MODEL_FLAGS)):
+        group = evaluate.add_argument_group(title)
+        for name, (parse, text) in flags.items():
+            group.add_argument("--" + name.replace("_", "-"), type=parse, help=text)
+    return parser
+
+
+def _evaluate(given: argparse.Namespace) -> None:
+    model = _model(given)
+    train, test = _train_and_test(given)
+    started = time.perf_counter()
+    model.fit(train)
+    seconds = time.perf_counter() - started
+    scores = rf.evaluate(model, test)
+    if given.json:
+        print(json.dumps({"model": given.model, "train": len(train), **scores, "seconds": seconds}))
+        return
+    print(f"model  {model}, fitted in {seconds:.2f} s")
+    print(f"train  {len(train):,} ratings, {len(train.users):,} users, {len(train.items):,} items")
+    print(f"test   {len(test):,} ratings, {scores['cold']:,} with an unknown user or item")
+    print(f"RMSE   {scores['rmse']:.4f}\nMAE    {scores['mae']:.4f}")
+
+
+def _model(given: argparse.Namespace) -> rf.Estimator:
+    kind, options = _MODELS[given.model], _chosen(given, _MODEL_FLAGS)
+    for name in sorted(options.keys() - {field.name for field in dataclasses.fields(kind)}):
+        raise ValueError(f"--{name.replace('_', '-')} does not apply to --model {given.model}")
+    return kind(**options)
+
+
+def _train_and_test(given: argparse.Namespace) -> tuple[rf.Ratings, rf.Ratings]:
+    options = _chosen(given, _READ_FLAGS) | {"threads": given.threads}
+    ratings = rf.read_ratings(given.file, **options)
+    if given.test_file is not None:
+        return ratings, rf.read_ratings(given.test_file, **options)
+    if given.split == "random":
+        return rf.split_random(ratings, given.test, given.seed or 0)
+    return (rf.split_by_time if given.split == "time" else rf.split_latest)(ratings, given.test)
+
+
+def _chosen(given: argparse.Namespace, flags: _Flags) -> dict[str, Any]:
+    return {name: getattr(given, name) for name in flags if getattr(given, name) is not None}
+
+
+def _report(kind: str, message: object) -> None:
+    print(f"rankfold: {kind}: {message}", file=sys.stderr)

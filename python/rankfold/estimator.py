@@ -1,0 +1,183 @@
+"""What every model does."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rankfold import _core, _options
+from rankfold._progress import progress_bar
+from rankfold._table import from_frame, from_pairs, given_ids
+from rankfold.ratings import Ratings, data_of
+
+Self = TypeVar("Self", bound="Estimator")
+
+# How to check an option, by its annotation.
+_CHECKS = {"int": _options.whole, "float": _options.real, "bool": _options.flag}
+
+
+class NotFittedError(ValueError, AttributeError):
+    """The model was used before `fit`."""
+
+
+@dataclasses.dataclass(kw_only=True, eq=False, repr=False)
+class Estimator:
+    """The options and calls that all models share.
+
+    Parameters
+    ----------
+    epochs : int
+        The most passes over the ratings.
+    tol : float, optional
+        Stop once the loss changes by less than ``tol`` times the number of ratings.
+    patience : int
+        With ``validation=``, stop after this many epochs without a better RMSE.
+    reg : float, optional
+        The penalty; each model says on what. By default it is chosen from the ratings.
+    reg_user_bias, reg_item_bias : float, optional
+        The penalty on a squared bias, charged once a user or item: 5 pulls a bias to zero as
+        five ratings at the mean would. By default they are learned from the ratings.
+    clip : bool
+        Keep predictions within the range of the training ratings.
+    seed : int
+    threads : int, optional
+        By default `default_threads`. The result does not depend on it.
+    progress : bool, optional
+        By default a bar appears after a second, in a terminal or a notebook.
+    """
+
+    _Options: ClassVar[type[_core.CommonOptions]]
+
+    epochs: int = 20
+    tol: float | None = None
+    patience: int = 10
+    reg: float | None = None
+    reg_user_bias: float | None = None
+    reg_item_bias: float | None = None
+    clip: bool = True
+    seed: int = 0
+    threads: int | None = None
+    progress: bool | None = None
+
+    def __post_init__(self) -> None:
+        self._model: _core.Model | None = None
+        self._core_options()
+
+    def fit(self: Self, train: Any, validation: Any = None) -> Self:
+        """Learn from ratings. If this fails or is interrupted, the model stays as it was.
+
+        Parameters
+        ----------
+        train : Ratings or frame
+        validation : Ratings or frame, optional
+            If given, training stops early and keeps the epoch with the best RMSE on these.
+        """
+        options, threads = self._core_options(), self.threads
+        data = data_of(train, threads)
+        held_out = None if validation is None else data_of(validation, threads)
+        with progress_bar(self.progress, type(self).__name__, self.epochs) as on_epoch:
+            model = options.fit(data, held_out, on_epoch, threads)
+        self._model = model
+        return self
+
+    def predict(
+        self, users: Any, items: Any = None, *, unknown: str = "fallback"
+    ) -> NDArray[np.float32]:
+        """Predict the ratings of ``(users, items)``, or of pairs given as one argument.
+
+        Parameters
+        ----------
+        users, items : sequences of ids
+            Either may be a single id. Without ``items``, ``users`` is a frame, an (n, 2) array,
+            or a `Ratings`, whose pairs are in the order of its ``to_arrow()``.
+        unknown : {"fallback", "error"}
+            For an id with no training rating: give the mean plus whichever bias is known, or
+            raise `UnknownIdError`.
+
+        Examples
+        --------
+        >>> model = rf.Baseline().fit({"user": ["ann", "bob"], "item": [7, 7], "rating": [5, 3]})
+        >>> model.predict(["eve"], [8])
+        array([4.], dtype=float32)
+        """
+        model, threads = self._fitted(), _options.threads(self.threads)
+        rule = _options.choice("unknown", unknown, _core.Unknown.__members__)
+        if items is not None:
+            table = from_pairs(users, items)
+        elif isinstance(users, Ratings):
+            return model.predict_pairs(users._data, rule, threads)
+        else:
+            table = from_frame(users, {"user": None, "item": None})
+        with table.located_errors():
+            return model.predict_ids(table.ids("user"), table.ids("item"), rule, threads)
+
+    @property
+    def mean_(self) -> float:
+        """The mean training rating."""
+        return self._fitted().mean
+
+    @property
+    def users_(self) -> NDArray[Any]:
+        """The user ids, in the order of the rows of `user_biases_` and `user_factors_`."""
+        return given_ids(self._fitted().user_ids)
+
+    @property
+    def items_(self) -> NDArray[Any]:
+        """The item ids, in the order of the rows of `item_biases_` and `item_factors_`."""
+        return given_ids(self._fitted().item_ids)
+
+    @property
+    def user_biases_(self) -> NDArray[np.float32]:
+        return self._fitted().users.biases
+
+    @property
+    def item_biases_(self) -> NDArray[np.float32]:
+        return self._fitted().items.biases
+
+    @property
+    def user_factors_(self) -> NDArray[np.float32]:
+        return self._fitted().users.factors
+
+    @property
+    def item_factors_(self) -> NDArray[np.float32]:
+        return self._fitted().items.factors
+
+    @property
+    def history_(self) -> dict[str, NDArray[np.float64]]:
+        """For each epoch its ``loss``, its ``train_rmse`` and, if any, its ``validation_rmse``."""
+        epochs = self._fitted().history
+        names = ["loss", "train_rmse"]
+        if epochs and epochs[0].validation_rmse is not None:
+            names.append("validation_rmse")
+        return {name: np.array([getattr(epoch, name) for epoch in epochs]) for name in names}
+
+    def __repr__(self) -> str:
+        values = ((field, getattr(self, field.name)) for field in dataclasses.fields(self))
+        changed = [f"{f.name}={value!r:.40}" for f, value in values if value != f.default]
+        return f"{type(self).__name__}({', '.join(changed)})"
+
+    def _fitted(self) -> _core.Model:
+        if self._model is None:
+            raise NotFittedError(f"this {type(self).__name__} is not fitted: call fit first")
+        return self._model
+
+    def _core_options(self) -> Any:
+        """The options as the core takes them, checked."""
+        options = self._Options()
+        for field in dataclasses.fields(self):
+            name, value = field.name, getattr(self, field.name)
+            check = _CHECKS.get(str(field.type).removesuffix(" | None"))
+            if check is None or (value is None and field.default is None):
+                continue
+            value = _options.seed(value) if name == "seed" else check(name, value)
+            if name not in ("threads", "progress"):
+                setattr(options, name, value)
+        self._set_other_options(options)
+        options.validate()
+        return options
+
+    def _set_other_options(self, options: Any) -> None:
+        """Sets the options that are not plain numbers or flags."""

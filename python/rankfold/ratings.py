@@ -1,0 +1,179 @@
+"""Who rated what."""
+
+from __future__ import annotations
+
+import inspect
+import warnings
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rankfold import _core, _options
+from rankfold._roles import Choice
+from rankfold._table import Table, from_frame, given_ids
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_DUPLICATES = {rule.name: rule for rule in _core.Duplicates if rule.name != "default"}
+
+
+class RatingsWarning(UserWarning):
+    """Some rows were left out, merged or repaired."""
+
+
+class Ratings:
+    """An immutable set of ratings, held as id maps and a sparse matrix in order of user and item.
+
+    Parameters
+    ----------
+    frame : pandas or polars frame, Arrow table, dict of columns, or rows
+        Columns are found by name (``userId``, ``movie_id``, ``stars``, ``timestamp`` ...), or by
+        position if they have no names. Without a rating column each row is an event worth 1.
+    user, item, rating, time, weight : str, int or False, optional
+        A column's name or position, or False for none.
+    duplicates : {"latest", "mean", "sum", "error"}, optional
+        What to do with rows of the same user and item. By default the latest rating wins, with a
+        warning, and events add up.
+    threads : int, optional
+
+    Examples
+    --------
+    >>> rf.Ratings({"user": ["ann", "ann", "bob"], "item": [7, 8, 7], "stars": [5, 3, 4]})
+    <Ratings: 3 ratings, 2 users, 2 items>
+    """
+
+    _data: _core.Ratings
+
+    def __init__(
+        self,
+        frame: Any,
+        *,
+        user: Choice = None,
+        item: Choice = None,
+        rating: Choice = None,
+        time: Choice = None,
+        weight: Choice = None,
+        duplicates: str | None = None,
+        threads: int | None = None,
+    ) -> None:
+        if isinstance(frame, Ratings):
+            frame = frame.to_arrow()
+        chosen = {"user": user, "item": item, "rating": rating, "time": time, "weight": weight}
+        self._data = build(from_frame(frame, chosen), duplicates, threads)
+
+    @classmethod
+    def from_matrix(
+        cls, matrix: Any, *, duplicates: str | None = None, threads: int | None = None
+    ) -> Ratings:
+        """From a users x items matrix. The ids are its positions, from 0.
+
+        In a dense matrix 0 and NaN are missing. In a SciPy sparse one, whatever is stored is a
+        rating, zeros included.
+
+        Examples
+        --------
+        >>> rf.Ratings.from_matrix([[5, 0, 1], [0, 0, 4]])
+        <Ratings: 3 ratings, 2 users, 2 items>
+        """
+        if not hasattr(matrix, "tocoo"):
+            matrix = np.asarray(np.ma.filled(np.ma.asarray(matrix), 0))
+        if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
+            found = f"{matrix.ndim} dimensions of {matrix.dtype}"
+            raise ValueError(f"a matrix must have two dimensions of numbers, not {found}")
+        if isinstance(matrix, np.ndarray):
+            users, items = np.nonzero((matrix != 0) & (matrix == matrix))
+            values = matrix[users, items]
+        else:
+            stored = matrix.tocoo()
+            users, items, values = stored.row, stored.col, stored.data
+        columns = {"user": users, "item": items, "rating": values}
+        table = Table(columns, {role: role for role in columns})
+        table.locate = lambda k: f"matrix cell ({users[k]}, {items[k]})"
+        return cls._of(build(table, duplicates, threads))
+
+    @classmethod
+    def _of(cls, data: _core.Ratings) -> Ratings:
+        ratings = cls.__new__(cls)
+        ratings._data = data
+        return ratings
+
+    @property
+    def users(self) -> NDArray[Any]:
+        """The distinct user ids: integers in rising order, then other strings in byte order."""
+        return given_ids(self._data.users)
+
+    @property
+    def items(self) -> NDArray[Any]:
+        """The distinct item ids, ordered like `users`."""
+        return given_ids(self._data.items)
+
+    def to_arrow(self) -> pa.Table:
+        """The columns user, item and rating, and time and weight if there are any."""
+        import pyarrow as pa
+
+        from rankfold._cells import id_array
+
+        data = self._data
+        rows = np.repeat(np.arange(len(data.users), dtype=np.int32), np.diff(data.offsets))
+        columns = {
+            "user": id_array(self.users).take(rows),
+            "item": id_array(self.items).take(data.indices),
+            "rating": data.values,
+        }
+        if len(times := data.times):
+            is_whole = (times == np.floor(times)) & (np.abs(times) < 2**63)
+            columns["time"] = times.astype(np.int64) if is_whole.all() else times
+        if len(data.weights):
+            columns["weight"] = data.weights
+        return pa.table(columns)
+
+    def __len__(self) -> int:
+        return len(self._data)
+
+    def __repr__(self) -> str:
+        users, items = len(self._data.users), len(self._data.items)
+        return f"<Ratings: {len(self):,} ratings, {users:,} users, {items:,} items>"
+
+
+def data_of(ratings: Any, threads: int | None = None) -> _core.Ratings:
+    """The core's view of a `Ratings`, or of anything that one can be made from."""
+    return (ratings if isinstance(ratings, Ratings) else Ratings(ratings, threads=threads))._data
+
+
+def build(table: Table, duplicates: str | None, threads: int | None) -> _core.Ratings:
+    rule = _core.Duplicates.default
+    if duplicates is not None:
+        rule = _options.choice("duplicates", duplicates, _DUPLICATES)
+    with table.located_errors():
+        ratings = table.numbers("rating", np.float32)
+        data, unrated, merged = _core.build_ratings(
+            table.ids("user", ratings),
+            table.ids("item", ratings),
+            ratings,
+            table.numbers("time", np.float64),
+            table.numbers("weight", np.float32),
+            rule,
+            _options.threads(threads),
+        )
+    if unrated:
+        warn(f"left out {_rows(unrated)} with no rating")
+    if merged and duplicates is None and ratings is not None:
+        warn(
+            f"left out {_rows(merged)} for a later rating of the same user and item; "
+            "duplicates= sets another rule"
+        )
+    return data
+
+
+def _rows(count: int) -> str:
+    return "1 row" if count == 1 else f"{count} rows"
+
+
+def warn(text: str) -> None:
+    """Warns at the first line of the caller's own code."""
+    level, frame = 1, inspect.currentframe()
+    while frame is not None and frame.f_globals.get("__package__") == __package__:
+        level, frame = level + 1, frame.f_back
+    warnings.warn(text, RatingsWarning, stacklevel=level)

@@ -1,0 +1,91 @@
+"""Ratings from files."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Any
+
+from rankfold._roles import Choice
+from rankfold.ratings import Ratings, build
+
+
+def read_ratings(
+    path: str | os.PathLike[str],
+    *,
+    user: Choice = None,
+    item: Choice = None,
+    rating: Choice = None,
+    time: Choice = None,
+    weight: Choice = None,
+    sep: str | None = None,
+    encoding: str = "utf-8",
+    duplicates: str | None = None,
+    variable: str | None = None,
+    threads: int | None = None,
+) -> Ratings:
+    """Read a delimited text file, a MATLAB ``.mat`` file or a MatrixMarket ``.mtx`` file.
+
+    Parameters
+    ----------
+    path : str or path
+        Text files may be compressed (``.gz``, ``.bz2``, ``.zst``).
+    user, item, rating, time, weight, duplicates, threads
+        As for `Ratings`. Without a header, the columns are user, item, rating and time.
+    sep : str, optional
+        By default found from the first lines: a tab, ``::``, ``;``, ``|``, a comma or spaces.
+    encoding : str
+    variable : str, optional
+        The matrix to read from a ``.mat`` file that holds several.
+
+    Examples
+    --------
+    >>> ratings = rf.read_ratings("ratings.csv")  # doctest: +SKIP
+    >>> train = rf.read_ratings("movie_data.mat", variable="train")  # doctest: +SKIP
+    """
+    path = Path(path).expanduser()
+    chosen = {"user": user, "item": item, "rating": rating, "time": time, "weight": weight}
+    is_mat = path.suffix.lower() == ".mat"
+    if variable is not None and not is_mat:
+        raise ValueError(f"variable= applies only to .mat files, not to {path}")
+    path.open("rb").close()  # The same error for a missing file, whichever library would read it.
+
+    if is_mat or path.name.lower().endswith((".mtx", ".mtx.gz", ".mtx.bz2")):
+        for name, value in (*chosen.items(), ("sep", sep)):
+            if value is not None:
+                raise ValueError(f"{name}= does not apply to a matrix file such as {path}")
+        try:
+            matrix = _read_mat(path, variable) if is_mat else _read_matrix_market(path)
+            return Ratings.from_matrix(matrix, duplicates=duplicates, threads=threads)
+        except (ValueError, OSError, EOFError) as error:
+            raise ValueError(f"{path}: {error}") from None
+
+    if sep is not None and (not isinstance(sep, str) or not sep or set(sep) & set('"\r\n')):
+        raise ValueError(f"sep must be text without quotes or line ends, not {sep!r}")
+    from rankfold._delimited import read_delimited
+
+    return Ratings._of(build(read_delimited(path, chosen, sep, encoding), duplicates, threads))
+
+
+def _read_mat(path: Path, variable: str | None) -> Any:
+    import scipy.io
+
+    try:
+        contents = scipy.io.loadmat(path, variable_names=variable and [variable], spmatrix=False)
+    except NotImplementedError:
+        raise ValueError("version 7.3 files cannot be read: save it with '-v7'") from None
+    except MemoryError:
+        raise
+    except Exception as error:  # SciPy raises many kinds on a damaged file.
+        raise ValueError(f"this is not a whole MATLAB file ({error})") from None
+    matrices = [value for name, value in contents.items() if not name.startswith("__")]
+    if len(matrices) != 1:
+        names = ", ".join(name for name, _, _ in scipy.io.whosmat(path))
+        raise ValueError(f"choose one of its matrices with variable=: {names}")
+    return matrices[0]
+
+
+def _read_matrix_market(path: Path) -> Any:
+    import scipy.io
+
+    return scipy.io.mmread(path, spmatrix=False)
