@@ -16,6 +16,7 @@ add_library(rankfold STATIC
   src/train/options.cpp
   src/train/sgd.cpp
   src/train/sgd_side.cpp
+  src/train/slices.cpp
   src/train/start.cpp
   src/train/summary.cpp
   src/train/svd.cpp
@@ -41,7 +42,8 @@ function(rankfold_add_kernels target name lanes)
   target_compile_features(${objects} PRIVATE cxx_std_20)
   target_include_directories(${objects} PRIVATE ${rankfold_SOURCE_DIR}/cpp/src)
   target_compile_definitions(${objects} PRIVATE RANKFOLD_TABLE=${name} RANKFOLD_LANES=${lanes})
-  target_compile_options(${objects} PRIVATE -ffp-contract=fast ${ARGN})
+  # The kernels are vectorised by hand; left to itself, GCC vectorises their addresses too.
+  target_compile_options(${objects} PRIVATE -ffp-contract=fast -fno-tree-vectorize ${ARGN})
   set_target_properties(${objects} PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
   target_sources(${target} PRIVATE $<TARGET_OBJECTS:${objects}>)
 endfunction()

@@ -97,7 +97,7 @@ class Builder {
       const std::int64_t end = matrix.offsets[first_user(bucket + 1)];
       for (auto k = matrix.offsets[first_user(bucket)]; k < end; ++k) entry++->write(ratings, k);
     });
-    entries_ = {};
+    entries_ = Array<Entry>();
 
     // Ids that occur only in unrated rows must go.
     if (rated < rows_) ratings = select(ratings, Array<std::uint8_t>(matrix.size(), 1), 1, team_);
@@ -110,16 +110,20 @@ class Builder {
     return std::min<std::int64_t>(bucket << shift_, users_.size());
   }
 
-  // Calls visit(row, position) for the rated rows in [begin, end).
+  // Calls visit(entry) for the rated rows of one part. Items are looked up if wanted.
   template <class Visit>
-  void for_each_id(const IdMap& ids, const IdColumn& column, std::int64_t begin, std::int64_t end,
-                   const Visit& visit) const {
-    std::array<Index, 1024> positions;  // NOLINT(*-member-init)
-    for (std::int64_t first = begin; first < end; first += positions.size()) {
-      const auto count = std::min(end - first, std::ssize(positions));
-      ids.find(column, first, std::span(positions).first(count));
+  void for_each_row(const Cuts& cuts, std::int64_t part, bool with_items, const Visit visit) const {
+    constexpr std::int64_t kBatch = 1024;
+    std::array<Index, kBatch> users{};
+    std::array<Index, kBatch> items{};
+    const Columns columns = columns_;
+    for (std::int64_t first = cuts.begin(part); first < cuts.end(part); first += kBatch) {
+      const std::int64_t count = std::min(cuts.end(part) - first, kBatch);
+      users_.find(columns.users, first, std::span(users).first(count));
+      if (with_items) items_.find(columns.items, first, std::span(items).first(count));
       for (std::int64_t k = 0; k < count; ++k) {
-        if (is_rated(columns_, first + k)) visit(first + k, positions[k]);
+        if (is_rated(columns, first + k))
+          visit(Entry::read(users[k], items[k], columns, first + k));
       }
     }
   }
@@ -128,14 +132,12 @@ class Builder {
   void deal_into_buckets() {
     const Cuts cuts = Cuts::every(std::max(kGrain, buckets_ * 512), rows_);
     std::vector<std::vector<std::int64_t>> cursors(cuts.parts());
-    Array<Index> user_of(rows_);
     team_.parallel_for(cuts.parts(), [&](std::int64_t part) {
       cursors[part].resize(buckets_);
-      for_each_id(users_, columns_.users, cuts.begin(part), cuts.end(part),
-                  [&, counts = cursors[part].data(), shift = shift_](std::int64_t row, Index user) {
-                    user_of[row] = user;
-                    ++counts[user >> shift];
-                  });
+      for_each_row(cuts, part, false,
+                   [counts = cursors[part].data(), shift = shift_](const Entry& entry) {
+                     ++counts[entry.user >> shift];
+                   });
     });
 
     std::int64_t total = 0;
@@ -146,14 +148,14 @@ class Builder {
 
     entries_.resize(total);
     team_.parallel_for(cuts.parts(), [&](std::int64_t part) {
-      for_each_id(items_, columns_.items, cuts.begin(part), cuts.end(part),
-                  [&, cursor = cursors[part].data(), shift = shift_](std::int64_t row, Index item) {
-                    const Index user = user_of[row];
-                    Entry* entry = &entries_[cursor[user >> shift]++];
-                    __builtin_prefetch(entry + 6,
-                                       1);  // Too many streams for the hardware to follow.
-                    *entry = Entry::read(user, item, columns_, row);
-                  });
+      for_each_row(cuts, part, true,
+                   [all = entries_.data(), cursor = cursors[part].data(),
+                    shift = shift_](const Entry& entry) {
+                     Entry* place = all + cursor[entry.user >> shift]++;
+                     __builtin_prefetch(place + 6,
+                                        1);  // Too many streams for the hardware to follow.
+                     *place = entry;
+                   });
     });
   }
 

@@ -18,50 +18,22 @@ struct FourRows {
         rows{shape.row(all, index[0]), shape.row(all, index[1]), shape.row(all, index[2]),
              shape.row(all, index[3])} {}
 
-  /// {x . row 0, x . row 1, ...}
-  RANKFOLD_INLINE Float4 dots(const V* x) const {
-    V products[4];
-    for (int j = 0; j < 4; ++j) products[j] = x[0] * rows[j][0];
-    for (std::int64_t k = 1; k < shape.vectors(); ++k) {
-      for (int j = 0; j < 4; ++j) products[j] += x[k] * rows[j][k];
-    }
-    return sums(products[0], products[1], products[2], products[3]);
-  }
-
-  /// total += sum_j scales[j] * row j
-  RANKFOLD_INLINE void add_to(V* total, Float4 scales) const {
-    for (std::int64_t k = 0; k < shape.vectors(); ++k) {
-      total[k] += scales[0] * rows[0][k] + scales[1] * rows[1][k] + scales[2] * rows[2][k] +
-                  scales[3] * rows[3][k];
-    }
-  }
+  V at(int j, std::int64_t k) const { return rows[j][k]; }
 };
+
+/// {a's row 0 . b's row 0, a's row 1 . b's row 1, ...}
+template <class S, class A, class B>
+RANKFOLD_INLINE Float4 row_dots(S shape, const A& a, const B& b) {
+  typename S::Vector products[4];
+  for (int j = 0; j < 4; ++j) products[j] = a.at(j, 0) * b.at(j, 0);
+  for (std::int64_t k = 1; k < shape.vectors(); ++k) {
+    for (int j = 0; j < 4; ++j) products[j] += a.at(j, k) * b.at(j, k);
+  }
+  return sums(products[0], products[1], products[2], products[3]);
+}
 
 RANKFOLD_INLINE Float4 gather(const float* values, const std::int32_t* index) {
   return Float4{values[index[0]], values[index[1]], values[index[2]], values[index[3]]};
-}
-
-/// Calls visit(indices, values, weights) on a sparse row, four entries at a time. The last four
-/// are filled up with entries of weight 0.
-template <class Visit>
-RANKFOLD_INLINE void for_each_four(const SparseRows& matrix, std::int64_t row, const Visit& visit) {
-  constexpr Float4 kOnes{1, 1, 1, 1};
-  const std::int32_t* indices = matrix.indices + matrix.offsets[row];
-  const float* values = matrix.values + matrix.offsets[row];
-  const float* weights = matrix.weights ? matrix.weights + matrix.offsets[row] : nullptr;
-  const auto count = static_cast<std::int32_t>(matrix.offsets[row + 1] - matrix.offsets[row]);
-
-  std::int32_t k = 0;
-  for (; k + 4 <= count; k += 4) {
-    visit(indices + k, load<Float4>(values + k), weights ? load<Float4>(weights + k) : kOnes);
-  }
-  if (k == count) return;
-
-  const std::int32_t last = count - 1;
-  const std::int32_t at[4] = {k, k < last ? k + 1 : last, last, last};
-  const std::int32_t rest[4] = {indices[at[0]], indices[at[1]], indices[last], indices[last]};
-  const auto real = Float4{0, 1, 2, 3} < static_cast<float>(count - k);
-  visit(rest, gather(values, at), real ? (weights ? gather(weights, at) : kOnes) : Float4{});
 }
 
 }  // namespace

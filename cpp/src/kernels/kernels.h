@@ -23,7 +23,6 @@ struct SparseRows {
   const std::int64_t* offsets;
   const std::int32_t* indices;
   const float* values;
-  const float* weights;  // Null: all 1.
   std::int64_t begin;
   std::int64_t end;
 };
@@ -59,12 +58,27 @@ struct SgdJob {
 
 inline constexpr int kQuadsReadAhead = 16;
 
+/// One rating of each of four rows. Where a row has run out, it gives 0 to a blank row of zeros.
+struct Column {
+  float ratings[4];
+  std::int32_t others[4];
+};
+
+inline constexpr int kColumnsReadAhead = 4;
+
+/// Slice s is rows 4s .. 4s + 3, whose ratings are columns [offsets[s], offsets[s + 1]).
 struct DescentJob {
-  SparseRows ratings;
+  const std::int64_t* offsets;
+  const Column* columns;  // Followed by at least kColumnsReadAhead readable ones.
+  const float* weights;   // Four a column. Null: all 1.
+  std::int32_t blank;
+  std::int64_t first_slice;
+  std::int64_t end_slice;
   Rows own;
   Rows other;
   float* next_factors;  // May be own.factors.
   float* next_biases;
+  int rank;
   int stride;
   float penalty;
   float bias_penalty;
@@ -91,8 +105,8 @@ struct Table {
 
   /// One pass over the quads; returns sum w e^2. With the true factors p and q, a quad does
   ///   p = keep p + rate gain^2 sum w e q,    q = keep q + rate gain^2 w e p
-  /// and the same for the biases. To hide its latency, the error e of a quad is measured, and
-  /// its biases stepped, just before the factors of the quad in front of it are stepped.
+  /// and the same for the biases. To hide its latency, a quad's errors e are measured, and its
+  /// biases stepped, before the two quads in front of it have stepped their factors.
   double (*sgd)(const SgdJob&);
 
   /// next = own + rate (sum w e other - penalty own), row by row.

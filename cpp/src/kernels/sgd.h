@@ -11,19 +11,18 @@ class SgdPass {
   SgdPass(S shape, const SgdJob& job) : shape_(shape), job_(job) {}
 
   RANKFOLD_INLINE double run() {
-    const std::int64_t last = job_.count - 1;
-    if (last < 0) return 0;
-
     // Two quads are in flight: one whose step is known, and one whose error is being reduced.
-    Float4 now = settle(0, dots(job_.quads[0]));
-    Float4 next = last >= 1 ? settle(1, dots(job_.quads[1])) : Float4{};
-    for (std::int64_t t = 0; t <= last; ++t) {
+    const Quad* const quads = job_.quads;
+    Float4 now = job_.count > 0 ? settle(0, dots(quads[0])) : Float4{};
+    Float4 next = job_.count > 1 ? settle(1, dots(quads[1])) : Float4{};
+    std::int64_t t = 0;
+    for (; t + 2 < job_.count; ++t) {
       prefetch(t);
-      const bool more = t + 2 <= last;
-      const Float4 ahead = step_and_dot(job_.quads[t], now, job_.quads[more ? t + 2 : t]);
+      const Float4 ahead = step_and_dot(quads[t], now, quads[t + 2]);
       now = next;
-      if (more) next = settle(t + 2, ahead);
+      next = settle(t + 2, ahead);
     }
+    for (; t < job_.count; ++t, now = next) step_and_dot(quads[t], now, quads[t]);
     return sum(squared_errors_);
   }
 
@@ -31,7 +30,9 @@ class SgdPass {
   using V = typename S::Vector;
 
   RANKFOLD_INLINE Float4 dots(const Quad& quad) const {
-    return FourRows<S>(shape_, job_.items, quad.items).dots(shape_.row(job_.users, quad.user));
+    const std::int32_t user[4] = {quad.user, quad.user, quad.user, quad.user};
+    return row_dots(shape_, FourRows<S>(shape_, job_.users, user),
+                    FourRows<S>(shape_, job_.items, quad.items));
   }
 
   // The first line of each row is enough: the hardware fetches the rest.
@@ -54,12 +55,8 @@ class SgdPass {
       items[j] = &job_.item_states[quad.items[j]];
       states[j] = load<Float4>(items[j]);
     }
-    const Float4 low01 = shuffle<0, 4, 1, 5>(states[0], states[1]);
-    const Float4 low23 = shuffle<0, 4, 1, 5>(states[2], states[3]);
-    const Float4 biases = shuffle<0, 1, 4, 5>(low01, low23);
-    const Float4 gains = shuffle<2, 3, 6, 7>(low01, low23);
-    const Float4 bias_keeps = shuffle<1, 3, 5, 7>(shuffle<2, 3, 6, 7>(states[0], states[1]),
-                                                  shuffle<2, 3, 6, 7>(states[2], states[3]));
+    transpose(states);
+    const auto [biases, gains, keeps, bias_keeps] = states;
 
     const Float4 both_gains = gains * user.gain;
     const Float4 errors =
@@ -75,7 +72,8 @@ class SgdPass {
   }
 
   // Steps one quad's factors and takes a later quad's dot products in the same loop: the first is
-  // bound by arithmetic and the second by cache misses, so they overlap.
+  // bound by arithmetic and the second by cache misses, so they overlap. Reading the later rows
+  // first spares the loads from waiting on stores to the same row.
   RANKFOLD_INLINE Float4 step_and_dot(const Quad& quad, Float4 steps, const Quad& later) const {
     V* const p = shape_.row(job_.users, quad.user);
     const FourRows<S, float> q(shape_, job_.items, quad.items);
@@ -87,6 +85,7 @@ class SgdPass {
 
     V products[4] = {};
     for (std::int64_t k = 0; k < shape_.vectors(); ++k) {
+      for (int j = 0; j < 4; ++j) products[j] += later_p[k] * later_q.rows[j][k];
       const V old_p = p[k];
       V new_p = keep_p * old_p;
       for (int j = 0; j < 4; ++j) {
@@ -95,8 +94,6 @@ class SgdPass {
         q.rows[j][k] = keep_q[j] * old_q + steps[j] * old_p;
       }
       p[k] = new_p;
-      const V x = later_p[k];
-      for (int j = 0; j < 4; ++j) products[j] += x * later_q.rows[j][k];
     }
     return sums(products[0], products[1], products[2], products[3]);
   }

@@ -10,6 +10,7 @@
 namespace rankfold::kernels {
 namespace {
 
+using Int4 = std::int32_t __attribute__((vector_size(16)));
 using Float4 = float __attribute__((vector_size(16)));
 using Float8 = float __attribute__((vector_size(32)));
 using Float16 = float __attribute__((vector_size(64)));
@@ -21,6 +22,11 @@ RANKFOLD_INLINE V load(const void* from) {
   return vector;
 }
 
+template <class V>
+RANKFOLD_INLINE void save(V vector, float* to) {
+  __builtin_memcpy(to, &vector, sizeof vector);
+}
+
 /// Lane k of the result is lane I[k] of a followed by b.
 template <int... I, class V>
 RANKFOLD_INLINE V shuffle(V a, V b) {
@@ -29,6 +35,18 @@ RANKFOLD_INLINE V shuffle(V a, V b) {
 #else
   return __builtin_shuffle(a, b, decltype(a < b){I...});
 #endif
+}
+
+/// Turns four vectors, the rows of a matrix, into its columns.
+RANKFOLD_INLINE void transpose(Float4* v) {
+  const Float4 low01 = shuffle<0, 4, 1, 5>(v[0], v[1]);
+  const Float4 low23 = shuffle<0, 4, 1, 5>(v[2], v[3]);
+  const Float4 high01 = shuffle<2, 6, 3, 7>(v[0], v[1]);
+  const Float4 high23 = shuffle<2, 6, 3, 7>(v[2], v[3]);
+  v[0] = shuffle<0, 1, 4, 5>(low01, low23);
+  v[1] = shuffle<2, 3, 6, 7>(low01, low23);
+  v[2] = shuffle<0, 1, 4, 5>(high01, high23);
+  v[3] = shuffle<2, 3, 6, 7>(high01, high23);
 }
 
 template <class Half, class V>
@@ -112,31 +130,27 @@ class FlushDenormals {
   std::uint64_t saved_;
 };
 
-template <class V, class Kernel>
-RANKFOLD_INLINE auto with_vector(int stride, const Kernel& kernel) {
-  switch (stride / Shape<V>::kLanes) {
-    case 1:
-      return kernel(Shape<V, 1>{stride});
-    case 2:
-      return kernel(Shape<V, 2>{stride});
-    case 4:
-      return kernel(Shape<V, 4>{stride});
-    default:
-      return kernel(Shape<V>{stride});
+// Calls kernel(shape) with the first of the fixed lengths that fits, or with none.
+template <class V, int kFixed, int... kOthers, class Kernel>
+RANKFOLD_INLINE auto with_length(int stride, const Kernel& kernel) {
+  if (stride == kFixed * Shape<V>::kLanes) return kernel(Shape<V, kFixed>{stride});
+  if constexpr (sizeof...(kOthers) > 0) {
+    return with_length<V, kOthers...>(stride, kernel);
+  } else {
+    return kernel(Shape<V>{stride});
   }
 }
 
 /// Calls kernel(shape) with the widest vector that divides the stride.
 template <class Kernel>
 auto with_shape(int stride, const Kernel& kernel) {
+  using Widest = float __attribute__((vector_size(4 * RANKFOLD_LANES)));
   const FlushDenormals flush;
-#if RANKFOLD_LANES >= 16
-  if (stride % 16 == 0) return with_vector<Float16>(stride, kernel);
+  if (RANKFOLD_LANES > 4 && stride % 8 != 0) return with_length<Float4, 1>(stride, kernel);
+#if RANKFOLD_LANES > 8
+  if (stride % 16 != 0) return with_length<Float8, 1>(stride, kernel);
 #endif
-#if RANKFOLD_LANES >= 8
-  if (stride % 8 == 0) return with_vector<Float8>(stride, kernel);
-#endif
-  return with_vector<Float4>(stride, kernel);
+  return with_length<Widest, 1, 2, 3, 4, 5, 6, 7, 8, 16>(stride, kernel);
 }
 
 }  // namespace

@@ -13,15 +13,20 @@ constexpr double kLeastPenalty = 0.05;
 constexpr double kGreatestPenalty = 1e4;
 
 double total_squares(const Summary& summary) {
-  return summary.weight * summary.deviation * summary.deviation;
+  return summary.count * summary.deviation * summary.deviation;
 }
 
-// Solves one row, given sum w (z - the other side's bias).
+BiasSolver::Biases unsolved(Index rows, std::optional<double> penalty, const Summary& summary) {
+  return {std::vector<double>(rows), penalty ? *penalty / summary.mean_weight : kFirstPenalty,
+          !penalty};
+}
+
 struct RowSums {
   double explained = 0;  // How much the biases lower the squared errors.
   double freedom = 0;
   double squares = 0;
 
+  // One row's bias, given sum w (z - the other side's bias).
   double solve(double residual, double weight, double penalty) {
     if (weight == 0) return 0;
     const double shrink = 1 / (weight + penalty);
@@ -48,26 +53,20 @@ BiasSolver::BiasSolver(const SparseMatrix& by_user, const Summary& summary,
       team_(team),
       cuts_(scatter_cuts(by_user)),
       rater_biases_(cuts_.parts()),
-      observations_(
-          static_cast<double>(by_user.size() - std::ranges::count(by_user.weights, 0.0F))),
-      squared_errors_(total_squares(summary)) {
-  const double first = kFirstPenalty * summary.weight / observations_;
-  users_ = {std::vector<double>(by_user.rows()), user_penalty.value_or(first), !user_penalty};
-  items_ = {std::vector<double>(by_user.columns), item_penalty.value_or(first), !item_penalty};
-}
+      users_(unsolved(by_user.rows(), user_penalty, summary)),
+      items_(unsolved(by_user.columns, item_penalty, summary)),
+      squared_errors_(total_squares(summary)) {}
 
 double BiasSolver::noise() const {
-  return squared_errors_ / std::max(observations_ - users_.freedom - items_.freedom, 1.0);
+  return squared_errors_ / std::max(summary_.count - users_.freedom - items_.freedom, 1.0);
 }
 
 // MacKay's update: the biases' variance is |b|^2 over their effective number. One imagined row
 // at the first penalty steadies it on tiny data.
 void BiasSolver::learn_penalty(Biases& biases) const {
   if (!biases.learns_penalty || biases.freedom == 0 || noise() == 0) return;
-  const double unit = summary_.weight / observations_;
-  const double variance =
-      (biases.squares + noise() / (kFirstPenalty * unit)) / (biases.freedom + 1);
-  biases.penalty = std::clamp(noise() / variance, kLeastPenalty * unit, kGreatestPenalty * unit);
+  const double variance = (biases.squares + noise() / kFirstPenalty) / (biases.freedom + 1);
+  biases.penalty = std::clamp(noise() / variance, kLeastPenalty, kGreatestPenalty);
 }
 
 void BiasSolver::sweep() {
@@ -81,7 +80,7 @@ void BiasSolver::sweep() {
     double* const raters = rater_biases_[part].data();
     const double* const item_biases = items_.values.data();
     const Index* const item_of = by_user_.indices.data();
-    parts[part] = with_weights(by_user_, [&](auto weight_of) {
+    parts[part] = with_weights(by_user_, summary_.mean_weight, [&](auto weight_of) {
       RowSums sums;
       for (auto user = cuts_.begin(part); user < cuts_.end(part); ++user) {
         const std::int64_t begin = by_user_.offsets[user];

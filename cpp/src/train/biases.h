@@ -13,8 +13,8 @@ namespace rankfold {
 /// Minimises  sum w (z - b_u - b_i)^2 + user penalty |b_users|^2 + item penalty |b_items|^2,
 /// where z is a rating less the mean, in standard units.
 ///
-/// A penalty that is not given is learned as the ratio of the noise's variance to the biases'
-/// (empirical Bayes).
+/// Penalties are given as the caller sets them, and held in standard units. One that is not given
+/// is learned as the ratio of the noise's variance to the biases' (empirical Bayes).
 class BiasSolver {
  public:
   struct Biases {
@@ -35,7 +35,7 @@ class BiasSolver {
   const Biases& users() const { return users_; }
   const Biases& items() const { return items_; }
   double squared_errors() const { return squared_errors_; }
-  /// The variance of what the biases leave, for a rating of weight 1.
+  /// The variance of what the biases leave.
   double noise() const;
 
  private:
@@ -48,7 +48,6 @@ class BiasSolver {
   std::vector<std::vector<double>> rater_biases_;  // For each part and item, sum w b_u.
   Biases users_;
   Biases items_;
-  double observations_;  // Ratings whose weight is not 0.
   double squared_errors_;
 };
 

@@ -62,10 +62,10 @@ Model snapshot(const Trainer& trainer, int epoch, const Ratings& train, const Su
 Model run_epochs(Trainer& trainer, const Ratings& train, const Summary& summary,
                  const CommonOptions& options, double default_tol, const FitContext& context,
                  const Team& team) {
-  const double unit = summary.spread * summary.spread;
+  const double unit = summary.spread * summary.spread * summary.mean_weight;  // Of the loss.
   const double least_change = options.tol ? *options.tol * static_cast<double>(train.size())
-                                          : default_tol * unit * summary.weight;
-  const double most_errors = kDivergence * std::max(summary.weight, trainer.starting_errors());
+                                          : default_tol * unit * summary.count;
+  const double most_errors = kDivergence * std::max(summary.count, trainer.starting_errors());
 
   std::vector<Epoch> history;
   std::optional<Model> best;
@@ -74,7 +74,7 @@ Model run_epochs(Trainer& trainer, const Ratings& train, const Summary& summary,
   for (int done = 0; done < options.epochs; ++done) {
     const Loss loss = trainer.run_epoch(done);
     Epoch epoch{done + 1, (loss.errors + loss.penalties) * unit,
-                std::sqrt(loss.errors * unit / summary.weight)};
+                std::sqrt(loss.errors / summary.count) * summary.spread};
     if (loss.errors > most_errors || !std::isfinite(epoch.loss)) diverged(epoch.number);
 
     if (context.validation != nullptr) {

@@ -1,5 +1,6 @@
 // Masked full-batch descent on  sum w e^2 + penalties.  An epoch steps the users, then the items
 // from the errors of the new users.
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
@@ -7,6 +8,8 @@
 #include "kernels/kernels.h"
 #include "rankfold/train.h"
 #include "train/epochs.h"
+#include "train/fill.h"
+#include "train/slices.h"
 #include "train/start.h"
 
 namespace rankfold {
@@ -17,14 +20,51 @@ constexpr double kDefaultTol = 1e-5;
 constexpr double kBiasShare = 0.2;
 
 // The weight of the row that a rating is in, averaged over the ratings.
-double usual_weight(const std::vector<RowTotal>& rows) {
-  double weight = 0;
+double usual_weight(const std::vector<RowTotal>& rows, const Summary& summary) {
   double squares = 0;
-  for (const RowTotal& row : rows) {
-    weight += row.weight;
-    squares += row.weight * row.weight;
-  }
-  return squares / weight;
+  for (const RowTotal& row : rows) squares += row.weight * row.weight;
+  return squares / summary.count;
+}
+
+// A factor survives its penalty only if it stands out from the noise, whose largest singular
+// value grows as noise * (sqrt(ratings a user) + sqrt(ratings an item)). Without biases the
+// penalty also drags the mean towards zero, so it is lighter.
+double default_penalty(const Summary& summary, double noise, bool biases) {
+  return (biases ? 0.65 : 0.15) * noise *
+         (std::sqrt(usual_weight(summary.users, summary)) +
+          std::sqrt(usual_weight(summary.items, summary)));
+}
+
+// One side's settings, in standard units. Factors scale as sqrt(spread) and biases as spread; the
+// rest follows from the objective.
+kernels::DescentJob settings(const SideOptions& side, double bias_penalty, const Start& start,
+                             const Summary& summary, bool biases) {
+  const double unit = summary.spread * summary.mean_weight;
+  const double bias_share = side.learning_rate ? summary.per_spread : kBiasShare;
+  kernels::DescentJob job{};
+  job.penalty = static_cast<float>(side.reg ? *side.reg / unit
+                                            : default_penalty(summary, start.noise, biases));
+  job.bias_penalty = static_cast<float>(bias_penalty);
+  job.rate = static_cast<float>(2 * side.learning_rate.value_or(0) * unit);
+  job.bias_share = static_cast<float>(biases ? bias_share : 0);
+  return job;
+}
+
+// Row k of the result is row source(k) of `side`, or zeros for kUnknown.
+template <class Source>
+Side rearranged(const Side& side, std::int64_t rows, const Source& source, const Team& team) {
+  const int rank = side.factors.rank();
+  Array<float> biases(rows, 0);
+  Factors factors = fill_factors(rows, rank, team, [&](std::int64_t k, float* out) {
+    const Index row = source(k);
+    if (row == kUnknown) {
+      std::fill_n(out, rank, 0.0F);
+    } else {
+      std::copy_n(side.factors.row(row), rank, out);
+      biases[k] = side.biases[row];
+    }
+  });
+  return {std::move(biases), std::move(factors)};
 }
 
 struct StepTotals : kernels::DescentResult {
@@ -34,99 +74,103 @@ struct StepTotals : kernels::DescentResult {
   }
 };
 
-/// The step of one side. Its settings are in standard units.
-struct HalfStep {
-  SparseMatrix ratings;
-  Cuts cuts;
-  float penalty = 0;
-  float bias_penalty = 0;
-  float rate = 0;
-  float bias_share = 0;
+/// The users' or the items' half of an epoch. Its parameters are in the order of its slices.
+class HalfStep {
+ public:
+  HalfStep(const SparseMatrix& ratings, const RowOrder& order, const RowOrder& other_order,
+           const kernels::DescentJob& settings, int rank, const Summary& summary, const Team& team)
+      : team_(team),
+        order_(order),
+        slices_(ratings, order, other_order, summary, team),
+        cuts_(Cuts::balanced(slices_.offsets, ratings.size() * (rank + 3) / (2 * kGrain))),
+        settings_(settings) {}
 
-  StepTotals run(const Side& own, const Side& other, Side& next, const Team& team) const {
-    return team.parallel_sum(cuts, [&](auto begin, auto end) {
-      return StepTotals{kernels::active().descend({
-          .ratings = {ratings.offsets.data(), ratings.indices.data(), ratings.values.data(),
-                      ratings.weights.empty() ? nullptr : ratings.weights.data(), begin, end},
-          .own = {own.factors.row(0), own.biases.data()},
-          .other = {other.factors.row(0), other.biases.data()},
-          .next_factors = next.factors.row(0),
-          .next_biases = next.biases.data(),
-          .stride = own.factors.stride(),
-          .penalty = penalty,
-          .bias_penalty = bias_penalty,
-          .rate = rate,
-          .bias_share = bias_share,
-      })};
+  // Rows of zeros follow, to fill the last slice and to be the blank.
+  Side to_slices(const Side& side) const {
+    const auto source = [&](std::int64_t k) {
+      return k < side.factors.rows() ? order_.rows[k] : kUnknown;
+    };
+    return rearranged(side, side.factors.rows() + 4, source, team_);
+  }
+
+  Side from_slices(const Side& side) const {
+    return rearranged(
+        side, std::ssize(order_.rows), [&](auto row) { return order_.places[row]; }, team_);
+  }
+
+  StepTotals run(const Side& own, const Side& other, Side& next) const {
+    return team_.parallel_sum(cuts_, [&](auto begin, auto end) {
+      kernels::DescentJob job = settings_;
+      job.offsets = slices_.offsets.data();
+      job.columns = slices_.columns.data();
+      job.weights = slices_.weights.empty() ? nullptr : slices_.weights.data();
+      job.blank = slices_.blank;
+      job.first_slice = begin;
+      job.end_slice = end;
+      job.own = {own.factors.row(0), own.biases.data()};
+      job.other = {other.factors.row(0), other.biases.data()};
+      job.next_factors = next.factors.row(0);
+      job.next_biases = next.biases.data();
+      job.rank = own.factors.rank();
+      job.stride = own.factors.stride();
+      return StepTotals{kernels::active().descend(job)};
     });
   }
+
+ private:
+  const Team& team_;
+  const RowOrder& order_;
+  Slices slices_;
+  Cuts cuts_;
+  kernels::DescentJob settings_;
 };
 
 class GradientDescent final : public Trainer {
  public:
-  GradientDescent(const Ratings& train, const Summary& summary,
+  GradientDescent(const Ratings& train, const Summary& summary, const Start& start,
                   const GradientDescentOptions& options, const Team& team)
-      : team_(team) {
-    Start start = make_start(train, summary, options, Units::kRatings, team);
-    users_ = std::move(start.users);
-    items_ = std::move(start.items);
-    next_users_ = users_;
-
-    // A factor survives its penalty only if it stands out from the noise, whose largest singular
-    // value grows as noise * (sqrt(ratings a user) + sqrt(ratings an item)). Without biases the
-    // penalty also drags the mean towards zero, so it is lighter.
-    const double default_penalty =
-        (options.biases ? 0.65 : 0.15) * start.noise *
-        (std::sqrt(usual_weight(summary.users)) + std::sqrt(usual_weight(summary.items)));
-
-    // Factors scale as sqrt(spread) and biases as spread; the rest follows from the objective.
-    const auto half_step = [&](SparseMatrix ratings, std::optional<double> reg,
-                               std::optional<double> rate, double bias_penalty) {
-      if (!reg) reg = options.reg;
-      if (!rate) rate = options.learning_rate;
-      const double bias_share = rate ? summary.per_spread : kBiasShare;
-      Cuts cuts = row_cuts(ratings, 4 + options.rank / 8);
-      return HalfStep{std::move(ratings),
-                      std::move(cuts),
-                      static_cast<float>(reg ? *reg * summary.per_spread : default_penalty),
-                      static_cast<float>(bias_penalty),
-                      static_cast<float>(2 * rate.value_or(0) * summary.spread),
-                      static_cast<float>(options.biases ? bias_share : 0)};
-    };
-    user_step_ = half_step(standardised(train.by_user, summary, team), options.reg_user,
-                           options.learning_rate_user, start.user_bias_penalty);
-    item_step_ = half_step(transpose(user_step_.ratings, team), options.reg_item,
-                           options.learning_rate_item, start.item_bias_penalty);
-
-    pending_ = user_step_.run(users_, items_, next_users_, team_);
-    starting_errors_ = pending_.errors_before;
-  }
+      : user_order_(summary.users),
+        item_order_(summary.items),
+        user_step_(train.by_user, user_order_, item_order_,
+                   settings(user_options(options), start.user_bias_penalty, start, summary,
+                            options.biases),
+                   options.rank, summary, team),
+        item_step_(transpose(train.by_user, team), item_order_, user_order_,
+                   settings(item_options(options), start.item_bias_penalty, start, summary,
+                            options.biases),
+                   options.rank, summary, team),
+        users_(user_step_.to_slices(start.users)),
+        items_(item_step_.to_slices(start.items)),
+        next_users_(users_),
+        pending_(user_step_.run(users_, items_, next_users_)),
+        starting_errors_(pending_.errors_before) {}
 
   // The users' step is worked out an epoch early, because its pass yields the errors for free.
   Loss run_epoch(int /*epoch*/) override {
     std::swap(users_, next_users_);
     const double penalties =
-        pending_.penalty_after + item_step_.run(items_, users_, items_, team_).penalty_after;
-    pending_ = user_step_.run(users_, items_, next_users_, team_);
+        pending_.penalty_after + item_step_.run(items_, users_, items_).penalty_after;
+    pending_ = user_step_.run(users_, items_, next_users_);
     return {pending_.errors_before, penalties};
   }
 
   void export_to(Side& users, Side& items) const override {
-    users = users_;
-    items = items_;
+    users = user_step_.from_slices(users_);
+    items = item_step_.from_slices(items_);
   }
 
   double starting_errors() const override { return starting_errors_; }
 
  private:
-  const Team& team_;
+  RowOrder user_order_;
+  RowOrder item_order_;
   HalfStep user_step_;
   HalfStep item_step_;
   Side users_;
   Side items_;
   Side next_users_;
-  StepTotals pending_{};
-  double starting_errors_ = 0;
+  StepTotals pending_;
+  double starting_errors_;
 };
 
 }  // namespace
@@ -135,7 +179,8 @@ Model fit(const Ratings& train, const GradientDescentOptions& options, const Fit
   validate(options);
   const Team team(context);
   const Summary summary(train.by_user, options.biases, team);
-  GradientDescent trainer(train, summary, options, team);
+  GradientDescent trainer(
+      train, summary, make_start(train, summary, options, Units::kRatings, team), options, team);
   return run_epochs(trainer, train, summary, options, kDefaultTol, context, team);
 }
 

@@ -28,30 +28,22 @@ class SettingsChooser {
       : options_(options),
         start_(start),
         caution_(caution),
-        mean_weight_(summary.weight / static_cast<double>(train.size())),
-        per_user_(static_cast<double>(train.size()) / train.users.size()),
-        per_item_(static_cast<double>(train.size()) / train.items.size()) {}
-
-  double mean_weight() const { return mean_weight_; }
-  double noise() const { return start_.noise / std::sqrt(mean_weight_); }
+        per_user_(summary.count / train.users.size()),
+        per_item_(summary.count / train.items.size()) {}
 
   SgdSettings users() const {
-    return settings(options_.reg_user, options_.learning_rate_user, start_.user_bias_penalty,
-                    per_user_);
+    return settings(user_options(options_), start_.user_bias_penalty, per_user_);
   }
   SgdSettings items() const {
-    return settings(options_.reg_item, options_.learning_rate_item, start_.item_bias_penalty,
-                    per_item_);
+    return settings(item_options(options_), start_.item_bias_penalty, per_item_);
   }
 
  private:
-  SgdSettings settings(std::optional<double> reg, std::optional<double> rate, double bias_penalty,
-                       double usual_count) const {
-    if (!reg) reg = options_.reg;
-    if (!rate) rate = options_.learning_rate;
+  SgdSettings settings(const SideOptions& side, double bias_penalty, double usual_count) const {
+    const auto [reg, rate] = side;
     return {.rate = rate ? PowerLaw{*rate} : default_rate(!reg),
             .penalty = reg ? PowerLaw{*reg, 1} : default_penalty(usual_count),
-            .bias_penalty = bias_penalty / mean_weight_,
+            .bias_penalty = bias_penalty,
             .follows_noise = !reg && starts_small()};
   }
 
@@ -71,14 +63,14 @@ class SettingsChooser {
   // Noise alone gives singular values that grow with sparseness, and a factor must beat them.
   PowerLaw default_penalty(double usual_count) const {
     const double sparseness = 1 / std::sqrt(per_user_) + 1 / std::sqrt(per_item_);
-    const double per_rating = (starts_small() ? 0.28 : 0.35) * noise() * std::pow(sparseness, 0.7);
+    const double per_rating =
+        (starts_small() ? 0.28 : 0.35) * start_.noise * std::pow(sparseness, 0.7);
     return {.scale = per_rating * std::pow(usual_count, 0.25), .power = 0.75};
   }
 
   const SgdOptions& options_;
   const Start& start_;
   double caution_;
-  double mean_weight_;
   double per_user_;
   double per_item_;
 };
@@ -90,11 +82,9 @@ class Sgd final : public Trainer {
       : tiles_(tiles),
         options_(options),
         team_(team),
-        mean_weight_(choose.mean_weight()),
-        first_errors_(choose.noise() * choose.noise() * summary.weight),
-        users_(start.users, summary.users, mean_weight_, tiles.user_slots(), choose.users(), team),
-        items_(start.items, summary.items, mean_weight_, tiles.item_slots(), choose.items(), team) {
-  }
+        first_errors_(start.noise * start.noise * summary.count),
+        users_(start.users, summary.users, tiles.user_slots(), choose.users(), team),
+        items_(start.items, summary.items, tiles.item_slots(), choose.items(), team) {}
 
   Loss run_epoch(int epoch) override {
     rate_ = 1 - static_cast<float>(epoch) / static_cast<float>(options_.epochs);
@@ -110,7 +100,6 @@ class Sgd final : public Trainer {
         return run_tile((item_block + diagonals[turn]) % blocks, item_block);
       });
     }
-    errors *= mean_weight_;
     noise_share_ =
         errors < first_errors_ ? static_cast<float>(std::sqrt(errors / first_errors_)) : 1;
     return {errors};
@@ -148,7 +137,6 @@ class Sgd final : public Trainer {
   const Tiles& tiles_;
   const SgdOptions& options_;
   const Team& team_;
-  double mean_weight_;
   double first_errors_;  // Those of the biases alone.
   SgdSide users_;
   SgdSide items_;
@@ -169,7 +157,7 @@ Model fit(const Ratings& train, const SgdOptions& options, const FitContext& con
 
   // A few huge ratings or weights can upset any step. If it is ours, start again with a smaller.
   const bool step_is_ours =
-      !options.learning_rate && !options.learning_rate_user && !options.learning_rate_item;
+      !user_options(options).learning_rate && !item_options(options).learning_rate;
   for (int restarts = 0;; ++restarts) {
     const SettingsChooser choose(train, summary, options, start, std::pow(0.25, restarts));
     Sgd trainer(tiles, start, summary, options, choose, team);

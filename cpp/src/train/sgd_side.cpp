@@ -19,7 +19,7 @@ void scale_row(const float* from, float scale, int count, float* to) {
 
 }  // namespace
 
-SgdSide::SgdSide(const Side& start, std::span<const RowTotal> totals, double mean_weight,
+SgdSide::SgdSide(const Side& start, std::span<const RowTotal> totals,
                  std::span<const Tiles::Slot> slots, const SgdSettings& settings, const Team& team)
     : team_(team),
       slots_(slots),
@@ -36,7 +36,7 @@ SgdSide::SgdSide(const Side& start, std::span<const RowTotal> totals, double mea
       charges_[slot] = {};
       return;
     }
-    const double n = totals[row].weight / mean_weight;
+    const double n = totals[row].weight;
     const float rate = value_at(settings.rate, n);
     const float gain = std::sqrt(rate);
     scale_row(start.factors.row(row), 1 / gain, rank, factors);

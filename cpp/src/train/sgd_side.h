@@ -18,7 +18,7 @@ struct PowerLaw {
   double offset = 0;
 };
 
-/// In standard units, for weights of mean 1.
+/// In standard units.
 struct SgdSettings {
   PowerLaw rate;     // In the first epoch.
   PowerLaw penalty;  // On the factors, for a whole epoch.
@@ -28,8 +28,8 @@ struct SgdSettings {
 
 class SgdSide {
  public:
-  SgdSide(const Side& start, std::span<const RowTotal> totals, double mean_weight,
-          std::span<const Tiles::Slot> slots, const SgdSettings& settings, const Team& team);
+  SgdSide(const Side& start, std::span<const RowTotal> totals, std::span<const Tiles::Slot> slots,
+          const SgdSettings& settings, const Team& team);
 
   /// Sets what each visit charges. `noise_share` is the training error over that of the start.
   void begin_epoch(float rate, float bias_rate, float noise_share);

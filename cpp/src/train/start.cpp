@@ -30,11 +30,12 @@ Factors given(const std::vector<float>& values, const char* kind, std::int64_t r
 // What the biases leave, with zeros for missing ratings and for those of weight 0.
 SparseMatrix residuals(const Ratings& train, const Summary& summary, const Start& start,
                        const Team& team) {
-  SparseMatrix matrix = standardised(train.by_user, summary, team);
+  SparseMatrix matrix = train.by_user;
   team.parallel_for(row_cuts(matrix), [&](auto begin, auto end) {
     for (auto user = begin; user < end; ++user) {
       for (auto k = matrix.offsets[user]; k < matrix.offsets[user + 1]; ++k) {
-        matrix.values[k] -= start.users.biases[user] + start.items.biases[matrix.indices[k]];
+        matrix.values[k] = summary.standardise(matrix.values[k]) - start.users.biases[user] -
+                           start.items.biases[matrix.indices[k]];
         if (!matrix.weights.empty() && matrix.weights[k] == 0) matrix.values[k] = 0;
       }
     }
@@ -55,9 +56,7 @@ void start_factors(Start& start, const Ratings& train, const Summary& summary,
   switch (options.init) {
     case Init::kNormal: {
       // Small, so that the strong factors grow before those that would fit noise.
-      const double noise =
-          start.noise * std::sqrt(static_cast<double>(train.size()) / summary.weight);
-      const auto scale = static_cast<float>(0.1 * std::sqrt(noise / std::max(rank, 32)));
+      const auto scale = static_cast<float>(0.1 * std::sqrt(start.noise / std::max(rank, 32)));
       const auto draw = [scale](Random& stream) { return scale * stream.bell(); };
       p = random_factors(users, rank, random.stream(0), team, draw);
       q = random_factors(items, rank, random.stream(1), team, draw);

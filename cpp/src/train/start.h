@@ -1,6 +1,8 @@
 // Where SGD and gradient descent begin, in standard units.
 #pragma once
 
+#include <optional>
+
 #include "rankfold/train.h"
 #include "support/team.h"
 #include "train/summary.h"
@@ -12,8 +14,24 @@ struct Start {
   Side items;
   double user_bias_penalty;
   double item_bias_penalty;
-  double noise;  // The standard deviation of what biases leave, for a rating of weight 1.
+  double noise;  // The standard deviation of what biases leave.
 };
+
+/// What the caller set for one side.
+struct SideOptions {
+  std::optional<double> reg;
+  std::optional<double> learning_rate;
+};
+
+inline SideOptions user_options(const FactorOptions& all) {
+  return {all.reg_user ? all.reg_user : all.reg,
+          all.learning_rate_user ? all.learning_rate_user : all.learning_rate};
+}
+
+inline SideOptions item_options(const FactorOptions& all) {
+  return {all.reg_item ? all.reg_item : all.reg,
+          all.learning_rate_item ? all.learning_rate_item : all.learning_rate};
+}
 
 /// The units of Init::kUniform's range.
 enum class Units : std::uint8_t { kStandard, kRatings };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 #include "data/sparse.h"
 #include "support/require.h"
@@ -36,7 +37,7 @@ Summary::Summary(const SparseMatrix& by_user, bool biases, const Team& team)
   const Cuts cuts = scatter_cuts(by_user);
   std::vector<Part> parts(cuts.parts());
   team.parallel_for(cuts.parts(), [&](std::int64_t index) {
-    with_weights(by_user, [&](auto weight_of) {
+    with_weights(by_user, 1, [&](auto weight_of) {
       Part part{std::vector<RowTotal>(items.size())};
       for (auto user = cuts.begin(index); user < cuts.end(index); ++user) {
         RowTotal total;
@@ -68,9 +69,10 @@ Summary::Summary(const SparseMatrix& by_user, bool biases, const Team& team)
     highest = std::max(highest, part.highest);
   }
 
-  weight = all.weight;
-  const double shift = all.sum / weight;
-  const double variance = std::max(squares / weight - shift * shift, 0.0);
+  count = static_cast<double>(by_user.size() - std::ranges::count(by_user.weights, 0.0F));
+  mean_weight = all.weight / count;
+  const double shift = all.sum / all.weight;
+  const double variance = std::max(squares / all.weight - shift * shift, 0.0);
   mean = pivot + shift;
   offset = biases ? mean : 0;
   const double mean_square = variance + (mean - offset) * (mean - offset);
@@ -78,15 +80,24 @@ Summary::Summary(const SparseMatrix& by_user, bool biases, const Team& team)
   per_spread = 1 / spread;
   deviation = std::sqrt(variance) * per_spread;
   for (auto* side : {&users, &items}) {
-    for (RowTotal& row : *side) row.sum = (row.sum - shift * row.weight) * per_spread;
+    for (RowTotal& row : *side) {
+      row.sum = (row.sum - shift * row.weight) * per_spread / mean_weight;
+      row.weight /= mean_weight;
+    }
   }
 }
 
-SparseMatrix standardised(SparseMatrix matrix, const Summary& summary, const Team& team) {
-  team.parallel_for(Cuts::every(kGrain, matrix.size()), [&](auto begin, auto end) {
-    for (auto k = begin; k < end; ++k) matrix.values[k] = summary.standardise(matrix.values[k]);
-  });
-  return matrix;
+// A counting sort: counts are small numbers, and equal ones keep their order.
+RowOrder::RowOrder(const std::vector<RowTotal>& totals)
+    : rows(totals.size()), places(totals.size()) {
+  const std::int64_t longest = std::ranges::max(totals, {}, &RowTotal::count).count;
+  std::vector<Index> next(longest + 1);
+  for (const RowTotal& total : totals) ++next[longest - total.count];
+  std::exclusive_scan(next.begin(), next.end(), next.begin(), Index{0});
+  for (Index row = 0; row < std::ssize(totals); ++row) {
+    places[row] = next[longest - totals[row].count]++;
+    rows[places[row]] = row;
+  }
 }
 
 }  // namespace rankfold

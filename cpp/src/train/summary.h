@@ -1,7 +1,7 @@
 // What one pass over the training ratings says about them.
 //
-// Trainers work in standard units, z = (rating - offset) / spread, so that their defaults hold on
-// any scale and no square overflows.
+// Trainers work in standard units, so that their defaults hold on any scale and no square
+// overflows: z = (rating - offset) / spread, and w = weight / mean_weight.
 #pragma once
 
 #include <cstdint>
@@ -26,7 +26,8 @@ struct Summary {
     return static_cast<float>((rating - offset) * per_spread);
   }
 
-  double weight = 0;  // sum w, which is also sum w z^2 unless the ratings are constant.
+  double count = 0;  // Ratings whose weight is not 0. It is also sum w, and sum w z^2.
+  double mean_weight = 1;
   double mean = 0;
   double deviation = 0;  // The standard deviation, in standard units.
   double offset = 0;
@@ -38,14 +39,22 @@ struct Summary {
   std::vector<RowTotal> items;
 };
 
-/// The matrix with its values in standard units.
-SparseMatrix standardised(SparseMatrix matrix, const Summary& summary, const Team& team);
+/// The rows, from the one with the most ratings down.
+struct RowOrder {
+  explicit RowOrder(const std::vector<RowTotal>& totals);
 
-/// Calls body(weight_of), where weight_of(k) is entry k's weight: a constant if there are none.
+  std::vector<Index> rows;    // The row in each place.
+  std::vector<Index> places;  // The place of each row.
+};
+
+/// Calls body(weight_of), where weight_of(k) is entry k's weight divided by `unit`. It is a
+/// constant if the matrix has no weights.
 template <class Body>
-auto with_weights(const SparseMatrix& matrix, const Body& body) {
+auto with_weights(const SparseMatrix& matrix, double unit, const Body& body) {
   if (matrix.weights.empty()) return body([](std::int64_t) { return 1.0; });
-  return body([weights = matrix.weights.data()](std::int64_t k) -> double { return weights[k]; });
+  return body([weights = matrix.weights.data(), scale = 1 / unit](std::int64_t k) {
+    return scale * weights[k];
+  });
 }
 
 }  // namespace rankfold

@@ -26,8 +26,8 @@ Factors multiply(const SparseMatrix& left, const Factors& right, const Team& tea
   Factors product(left.rows(), right.rank());
   team.parallel_for(row_cuts(left, right.stride() / 4), [&](auto begin, auto end) {
     kernels::active().multiply_sparse(
-        {left.offsets.data(), left.indices.data(), left.values.data(), nullptr, begin, end},
-        right.row(0), right.stride(), product.row(0));
+        {left.offsets.data(), left.indices.data(), left.values.data(), begin, end}, right.row(0),
+        right.stride(), product.row(0));
   });
   return product;
 }

@@ -46,23 +46,20 @@ Tiles::Tiles(const SparseMatrix& by_user, const Summary& summary, int blocks, co
 // Each item, from the most rated down, goes to the block with the fewest ratings so far. That
 // spreads every user's ratings evenly too, so the tiles come out nearly equal.
 void Tiles::place_items(const Summary& summary) {
-  std::vector<std::pair<std::int64_t, Index>> popular;
-  for (const RowTotal& item : summary.items) popular.emplace_back(-item.count, popular.size());
-  std::ranges::sort(popular);
-
   using Load = std::pair<std::int64_t, Index>;  // Ratings, block.
   std::priority_queue<Load, std::vector<Load>, std::greater<>> loads;
   for (Index block = 0; block < blocks_; ++block) loads.emplace(0, block);
   std::vector<std::vector<Index>> members(blocks_);
-  for (const auto& [negated_count, item] : popular) {
+  const RowOrder order(summary.items);
+  for (const Index item : order.rows) {
     const auto [load, block] = loads.top();
     loads.pop();
-    loads.emplace(load - negated_count, block);
+    loads.emplace(load + summary.items[item].count, block);
     members[block].push_back(item);
   }
 
   constexpr int kGap = 16;  // Keeps two blocks' rows out of one cache line.
-  places_.resize(popular.size());
+  places_.resize(summary.items.size());
   for (Index block = 0; block < blocks_; ++block) {
     item_slots_.resize(item_slots_.size() + kGap);
     blank_slots_.push_back(static_cast<Index>(item_slots_.size() - 1));
@@ -92,25 +89,27 @@ void Tiles::count_quads(const SparseMatrix& by_user, const Cuts& user_blocks, in
 
 void Tiles::fill_quads(const SparseMatrix& by_user, const Summary& summary, const Cuts& user_blocks,
                        int user_block) {
-  const double per_mean_weight = static_cast<double>(by_user.size()) / summary.weight;
   std::vector<std::uint64_t> cursors(blocks_);  // In ratings, four to a quad.
   for (int block = 0; block < blocks_; ++block) cursors[block] = 4 * begin(user_block, block);
-  const auto append = [&](Place place, std::int64_t user, float rating) {
-    const std::uint64_t at = cursors[place.block]++;
-    kernels::Quad& quad = quads_[at / 4];
+  const auto append = [quads = quads_.data(), cursor = cursors.data()](Place place, Index user,
+                                                                       float rating) {
+    const std::uint64_t at = cursor[place.block]++;
+    kernels::Quad& quad = quads[at / 4];
+    __builtin_prefetch(&quad + 8, 1);
     quad.ratings[at % 4] = rating;
     quad.items[at % 4] = place.slot;
-    quad.user = static_cast<Index>(user);
+    quad.user = user;
     return at;
   };
 
-  for (auto user = user_blocks.begin(user_block); user < user_blocks.end(user_block); ++user) {
+  const bool weighted = !weights_.empty();
+  for (auto user = static_cast<Index>(user_blocks.begin(user_block));
+       user < user_blocks.end(user_block); ++user) {
     const std::int64_t end = by_user.offsets[user + 1];
     for (auto k = by_user.offsets[user]; k < end; ++k) {
       const auto at =
           append(places_[by_user.indices[k]], user, summary.standardise(by_user.values[k]));
-      if (!weights_.empty())
-        weights_[at] = static_cast<float>(by_user.weights[k] * per_mean_weight);
+      if (weighted) weights_[at] = static_cast<float>(by_user.weights[k] / summary.mean_weight);
     }
     for (Index block = 0; block < blocks_; ++block) {
       while (cursors[block] % 4 != 0) append({block, blank_slots_[block]}, user, 0);

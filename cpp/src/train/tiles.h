@@ -20,7 +20,7 @@ class Tiles {
     Index visits = 0;  // How many quads name it.
   };
 
-  /// Ratings are put in standard units, and weights are scaled to a mean of 1.
+  /// Ratings and weights are put in standard units.
   Tiles(const SparseMatrix& by_user, const Summary& summary, int blocks, const Team& team);
 
   /// A count that depends on the data alone, so that results do not depend on the machine.

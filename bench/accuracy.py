@@ -1,0 +1,56 @@
+"""Test RMSE with no options, beside Surprise's default SVD."""
+
+import warnings
+
+import surprise
+from workloads import DATA, rmse
+
+import rankfold as rf
+
+FIXED_SPLITS = {
+    "MovieLens 1M": ("ml-1m/train.csv.gz", "ml-1m/test.csv.gz"),
+    "MovieLens 100K u1": ("ml-100k/u1.base", "ml-100k/u1.test"),
+}
+RANDOM_SPLITS = {
+    "ml-latest-small": "ml-latest-small/ratings.csv",
+    "MovieTweetings": "as-published/movietweetings.dat",
+    "FilmTrust": "as-published/filmtrust.txt",
+    "Book-Crossing": "as-published/book-crossing.csv",
+    "Amazon Office": "as-published/amazon-office.txt",
+    "ml-train.mtx": "as-published/ml-train.mtx.gz",
+}
+
+
+def read(path, **options):
+    with warnings.catch_warnings(action="ignore", category=rf.RatingsWarning):
+        return rf.read_ratings(DATA / path, **options)
+
+
+def splits():
+    for name, paths in FIXED_SPLITS.items():
+        yield name, *map(read, paths)
+    yield "movie_data.mat", *(read("movie_data.mat", variable=part) for part in ("train", "test"))
+    for name, path in RANDOM_SPLITS.items():
+        yield name, *rf.split_random(read(path), test=0.2, seed=0)
+
+
+def surprise_rmse(train, test):
+    train, test = (
+        part.to_arrow().to_pandas()[["user", "item", "rating"]] for part in (train, test)
+    )
+    reader = surprise.Reader(rating_scale=(train.rating.min(), train.rating.max()))
+    trainset = surprise.Dataset.load_from_df(train, reader).build_full_trainset()
+    model = surprise.SVD(random_state=0).fit(trainset)
+    pairs = zip(test.user, test.item, strict=True)
+    return rmse([model.predict(user, item).est for user, item in pairs], test.rating)
+
+
+def against_surprise(settings):
+    if not DATA.is_dir():
+        return
+    for name, train, test in splits():
+        row = {"Data": name}
+        for model in (rf.SGD, rf.GradientDescent, rf.Baseline):
+            fitted = model(threads=settings.threads, progress=False).fit(train)
+            row[model.__name__] = f"{rf.evaluate(fitted, test)['rmse']:.4f}"
+        yield row | {"Surprise SVD": f"{surprise_rmse(train, test):.4f}"}

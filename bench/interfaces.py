@@ -1,0 +1,59 @@
+"""Each step of the main job from Python, and the whole job from the command line."""
+
+import subprocess
+import sys
+import tempfile
+from argparse import Namespace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from workloads import generated, race
+
+import rankfold as rf
+
+
+def jobs(settings, folder):
+    _, columns, _ = generated(settings)
+    numbered = pd.DataFrame(columns)
+    named = numbered.assign(
+        user="u" + numbered.user.astype(str), item="i" + numbered.item.astype(str)
+    )
+    timed = rf.Ratings(numbered.assign(time=np.arange(len(numbered))))
+    numbered.to_csv(path := folder / "numbered.csv", index=False)
+    named.to_csv(named_path := folder / "named.csv", index=False)
+    ratings = rf.Ratings(numbered)
+    model = rf.SGD(progress=False).fit(ratings)
+    command = [sys.executable, "-m", "rankfold", "evaluate", path]
+    return {
+        "`read_ratings`, integer ids": partial(rf.read_ratings, path),
+        "`read_ratings`, string ids": partial(rf.read_ratings, named_path),
+        "`Ratings(frame)`, integer ids": partial(rf.Ratings, numbered),
+        "`Ratings(frame)`, string ids": partial(rf.Ratings, named),
+        "`split_random`": partial(rf.split_random, ratings),
+        "`split_by_time`": partial(rf.split_by_time, timed),
+        "`split_latest`": partial(rf.split_latest, timed),
+        "`Baseline().fit`": partial(rf.Baseline(progress=False).fit, ratings),
+        "`SGD().fit`": partial(rf.SGD(progress=False).fit, ratings),
+        '`SGD(init="svd").fit`': partial(rf.SGD(init="svd", progress=False).fit, ratings),
+        "`GradientDescent().fit`": partial(rf.GradientDescent(progress=False).fit, ratings),
+        "`predict`, every pair": partial(model.predict, columns["user"], columns["item"]),
+        "`evaluate`, every pair": partial(rf.evaluate, model, ratings),
+        "`rankfold evaluate FILE`": partial(
+            subprocess.run, command, check=True, capture_output=True
+        ),
+    }
+
+
+def operations(settings):
+    rows = {}
+    for size in (settings.ratings // 1000, settings.ratings // 10, settings.ratings):
+        scaled = Namespace(ratings=size * 10 // 9 + 1, users=None, items=None)
+        with tempfile.TemporaryDirectory() as folder:
+            for name, job in jobs(scaled, Path(folder)).items():
+                [(seconds, _)] = race(settings.repeats, lambda job=job: job() is None)
+                rows.setdefault(name, {"Operation": name})[f"{size:,} ratings"] = (
+                    f"{seconds * 1e3:,.1f} ms"
+                )
+    return rows.values()

@@ -1,0 +1,48 @@
+"""Runs rankfold and its peers side by side, and prints a Markdown table for each suite."""
+
+import argparse
+import platform
+
+import accuracy
+import descent
+import interfaces
+import sgd
+from workloads import DATA
+
+import rankfold as rf
+
+SUITES = {
+    "sgd": sgd.against_libmf,
+    "threads": sgd.scaling,
+    "descent": descent.against_numpy,
+    "accuracy": accuracy.against_surprise,
+    "interfaces": interfaces.operations,
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
+    parser.add_argument("suites", nargs="*", help=f"any of {', '.join(SUITES)} (default: all)")
+    parser.add_argument("--ratings", type=int, default=10_000_000, help="how many to generate")
+    parser.add_argument("--users", type=int, help="default: in proportion to the ratings")
+    parser.add_argument("--items", type=int, help="default: by the root of the ratings")
+    parser.add_argument("--ranks", type=int, nargs="+", default=[32, 64, 128])
+    parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--repeats", type=int, default=5)
+    settings = parser.parse_args()
+    if unknown := set(settings.suites) - set(SUITES):
+        parser.error(f"no such suite: {', '.join(unknown)}")
+
+    print(f"rankfold {rf.__version__}, {rf.instruction_set()}, {platform.platform()}")
+    if not DATA.is_dir():
+        print(f"No real ratings at {DATA} (RANKFOLD_DATA): only generated ones are used.")
+    for name in settings.suites or SUITES:
+        print(f"\n## {name}\n")
+        for number, row in enumerate(SUITES[name](settings)):
+            if number == 0:
+                print(f"| {' | '.join(row)} |\n|{'---|' * len(row)}")
+            print(f"| {' | '.join(map(str, row.values()))} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,48 @@
+"""The data that benchmarks run on, and how they are timed."""
+
+import os
+import statistics
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import rankfold as rf
+
+DATA = Path(os.environ.get("RANKFOLD_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+
+def generated(settings):
+    """Its name, then train and test columns, 90/10. At 10M it has MovieLens 10M's shape."""
+    share = settings.ratings / 10_000_000
+    items = settings.items or max(round(10_677 * share**0.5), 1000)
+    users = settings.users or max(round(69_878 * share), 10)
+    columns = rf.datasets.generate(users, items, settings.ratings)
+    cut = settings.ratings * 9 // 10
+    train = {name: column[:cut] for name, column in columns.items()}
+    test = {name: column[cut:] for name, column in columns.items()}
+    return f"{settings.ratings / 1e6:g}M generated", train, test
+
+
+def movielens_1m():
+    frames = [pd.read_csv(DATA / "ml-1m" / f"{part}.csv.gz") for part in ("train", "test")]
+    return "MovieLens 1M", *({name: frame[name].to_numpy() for name in frame} for frame in frames)
+
+
+def race(repeats, *jobs):
+    """The median seconds and the results of each job. They take turns, to share any drift."""
+    seconds = [[] for _ in jobs]
+    results = [[] for _ in jobs]
+    for _ in range(repeats):
+        for k, job in enumerate(jobs):
+            time.sleep(0.05)  # Lets the last job's threads stop spinning.
+            start = time.perf_counter()
+            result = job()
+            seconds[k].append(time.perf_counter() - start)
+            results[k].append(result)
+    return [(statistics.median(times), made) for times, made in zip(seconds, results, strict=True)]
+
+
+def rmse(predictions, ratings):
+    return float(np.sqrt(np.mean((np.asarray(predictions, np.float64) - ratings) ** 2)))
