@@ -36,7 +36,7 @@ def race(repeats, *jobs):
     results = [[] for _ in jobs]
     for _ in range(repeats):
         for k, job in enumerate(jobs):
-            time.sleep(0.05)  # Lets the last job's threads stop spinning.
+            time.sleep(0.25)  # Lets the last job's threads stop spinning.
             start = time.perf_counter()
             result = job()
             seconds[k].append(time.perf_counter() - start)

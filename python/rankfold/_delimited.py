@@ -43,9 +43,12 @@ def read_delimited(
 
 
 def _read_utf8(path: Path, encoding: str) -> bytes:
-    with pa.input_stream(path, compression="detect") as stream:
-        raw: bytes = stream.read()
-    text = raw.decode(encoding, "backslashreplace").removeprefix("\N{BYTE ORDER MARK}").encode()
+    try:
+        with pa.input_stream(path, compression="detect") as stream:
+            raw: bytes = stream.read()
+        text = raw.decode(encoding, "backslashreplace").removeprefix("\N{BYTE ORDER MARK}").encode()
+    except (OSError, LookupError) as error:  # A damaged archive, or an unknown encoding.
+        raise ValueError(f"{path}: {error}") from None
 
     # Published sets have the odd damaged byte in an id, which stays distinct when escaped.
     if b"\\" in text and (escaped := text.count(b"\\x") - raw.count(b"\\x")) > 0:

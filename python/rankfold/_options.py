@@ -27,7 +27,10 @@ def whole(name: str, value: object, *, bits: int = 31) -> int:
 def real(name: str, value: object) -> float:
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise TypeError(f"{name} must be a number, not {value!r}")
-    return float(value)
+    try:
+        return float(value)
+    except OverflowError:
+        raise ValueError(f"{name} is out of range") from None
 
 
 def flag(name: str, value: object) -> bool:

@@ -26,7 +26,7 @@ class Table:
         """A column of ids, which may have gaps where ``ratings`` is NaN."""
         column = self.columns[role]
         if _is_array(column, "iu") and np.can_cast(column.dtype, np.int64):
-            return np.require(column, np.promote_types(column.dtype, np.int32).type, "CA")
+            return np.require(column, np.promote_types(column.dtype, np.int32).type, ["C", "A"])
         from rankfold import _cells
 
         return _cells.ids(column, role, ratings, self.from_text)
@@ -41,7 +41,7 @@ class Table:
 
             column = _cells.times(column) if role == "time" else _cells.numbers(column, role)
         with np.errstate(over="ignore"):  # The core refuses the infinity, with its row.
-            return np.require(column, dtype, "CA")
+            return np.require(column, dtype, ["C", "A"])
 
     @contextmanager
     def located_errors(self) -> Iterator[None]:

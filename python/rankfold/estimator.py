@@ -164,7 +164,7 @@ class Estimator:
             raise NotFittedError(f"this {type(self).__name__} is not fitted: call fit first")
         return self._model
 
-    def _core_options(self) -> Any:
+    def _core_options(self) -> _core.CommonOptions:
         """The options as the core takes them, checked."""
         options = self._Options()
         for field in dataclasses.fields(self):

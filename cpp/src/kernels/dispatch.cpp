@@ -37,28 +37,29 @@ std::vector<InstructionSet> supported() {
   return sets;
 }
 
-InstructionSet choose() {
-  const std::vector<InstructionSet> sets = supported();
-  const char* wanted = std::getenv("RANKFOLD_ISA");
-  if (wanted == nullptr || *wanted == '\0') return sets.front();
-
+InstructionSet named(std::string_view name) {
   std::string names;
-  for (const InstructionSet& set : sets) {
-    if (set.name == wanted) return set;
+  for (const InstructionSet& set : supported()) {
+    if (set.name == name) return set;
     names += message(' ', set.name);
   }
   throw std::invalid_argument(
-      message("RANKFOLD_ISA is '", wanted, "', but this processor has only:", names));
+      message("RANKFOLD_ISA is '", name, "', but this processor has only:", names));
 }
 
 const InstructionSet& chosen() {
-  static const InstructionSet set = choose();
+  static const InstructionSet set = [] {
+    const char* wanted = std::getenv("RANKFOLD_ISA");
+    return wanted == nullptr || *wanted == '\0' ? supported().front() : named(wanted);
+  }();
   return set;
 }
 
 }  // namespace
 
 const kernels::Table& kernels::active() { return *chosen().table; }
+
+const kernels::Table& kernels::table_of(std::string_view name) { return *named(name).table; }
 
 std::string_view instruction_set() { return chosen().name; }
 

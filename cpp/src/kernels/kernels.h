@@ -6,6 +6,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 namespace rankfold::kernels {
 
@@ -123,5 +124,8 @@ struct Table {
 
 /// The table of instruction_set().
 const Table& active();
+
+/// Throws std::invalid_argument unless the name is among instruction_sets().
+const Table& table_of(std::string_view name);
 
 }  // namespace rankfold::kernels

@@ -41,7 +41,9 @@ class SgdPass {
     for (const std::int32_t item : job_.quads[t + 5].items) {
       __builtin_prefetch(shape_.row(job_.items, item));
     }
-    __builtin_prefetch(shape_.row(job_.users, job_.quads[t + kQuadsReadAhead].user));
+    // A user has several quads in a row, so taking the lines in turn fetches most of the row.
+    const std::int64_t line = t % 4 * 16 < shape_.floats() ? t % 4 * 16 : 0;
+    __builtin_prefetch(job_.users + job_.quads[t + kQuadsReadAhead].user * shape_.floats() + line);
   }
 
   // Turns a quad's dot products into errors, steps its biases, and returns the multipliers for

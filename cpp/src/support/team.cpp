@@ -7,19 +7,42 @@
 #include "support/host.h"
 #include "support/require.h"
 
+#ifdef _OPENMP
+#include <omp.h>
+#endif
+
 namespace rankfold {
 namespace {
 
-void run_on_plain_threads(std::int64_t threads, const std::function<void()>& work) {
+using Work = std::function<void(int member)>;
+
+void run_on_plain_threads(int threads, const Work& work) {
   std::vector<std::thread> helpers;
   helpers.reserve(threads);
   try {
-    while (std::ssize(helpers) + 1 < threads) helpers.emplace_back(std::cref(work));
+    for (int member = 1; member < threads; ++member) helpers.emplace_back(std::cref(work), member);
   } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer threads do it all.
   }
-  work();
+  work(0);
   for (std::thread& helper : helpers) helper.join();
 }
+
+void run_on_threads([[maybe_unused]] int team_size, int needed, const Work& work) {
+#ifdef _OPENMP
+  if (!is_forked_child()) {  // There, libgomp would wait for the parent's threads for ever.
+    // Always the whole team: libgomp ends and restarts threads when the size changes.
+#pragma omp parallel num_threads(team_size)
+    work(omp_get_thread_num());
+    return;
+  }
+#endif
+  run_on_plain_threads(needed, work);
+}
+
+struct alignas(64) Share {
+  std::atomic<std::int64_t> next;
+  std::int64_t end;
+};
 
 }  // namespace
 
@@ -53,32 +76,35 @@ int Team::threads() const {
   return threads_;
 }
 
+// Each thread starts on its own share of the tasks and then helps with the others'. A loop that is
+// repeated therefore finds most of its data in the same core's cache.
 void Team::parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& task) const {
-  std::atomic<std::int64_t> next = 0;
-  std::atomic_flag failed;
+  const int members = count <= 1 ? 1 : static_cast<int>(std::min<std::int64_t>(threads(), count));
+  std::vector<Share> shares(members);
+  for (int member = 0; member < members; ++member) {
+    shares[member].next = count * member / members;
+    shares[member].end = count * (member + 1) / members;
+  }
+
+  std::atomic<bool> failed = false;
   std::exception_ptr failure;
-  const auto work = [&] {
+  const auto work = [&](int member) {
     try {
-      for (std::int64_t k = next++; k < count; k = next++) {
-        poll();
-        task(k);
+      for (int turn = 0; turn < members && member < members; ++turn) {
+        Share& share = shares[(member + turn) % members];
+        for (std::int64_t k = share.next++; k < share.end && !failed; k = share.next++) {
+          poll();
+          task(k);
+        }
       }
     } catch (...) {
-      next = count;
-      if (!failed.test_and_set()) failure = std::current_exception();
+      if (!failed.exchange(true)) failure = std::current_exception();
     }
   };
-
-  if (count <= 1 || threads() == 1) {
-    work();
-#ifdef _OPENMP
-  } else if (!is_forked_child()) {  // libgomp would wait for the parent's threads for ever.
-    // Always the whole team: libgomp ends and restarts threads when the size changes.
-#pragma omp parallel num_threads(threads())
-    work();
-#endif
+  if (members == 1) {
+    work(0);
   } else {
-    run_on_plain_threads(std::min<std::int64_t>(threads(), count), work);
+    run_on_threads(threads(), members, work);
   }
   if (failure) std::rethrow_exception(failure);
 }

@@ -96,8 +96,8 @@ class Sgd final : public Trainer {
     const Shuffle diagonals(blocks, Random(options_.seed).stream(2).stream(epoch));
     double errors = 0;
     for (int turn = 0; turn < blocks; ++turn) {
-      errors += team_.parallel_sum(Cuts::every(1, blocks), [&](auto item_block, auto /*end*/) {
-        return run_tile((item_block + diagonals[turn]) % blocks, item_block);
+      errors += team_.parallel_sum(Cuts::every(1, blocks), [&](auto user_block, auto /*end*/) {
+        return run_tile(user_block, (user_block + diagonals[turn]) % blocks);
       });
     }
     noise_share_ =

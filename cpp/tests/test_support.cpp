@@ -1,0 +1,79 @@
+#include <algorithm>
+#include <atomic>
+#include <filesystem>
+#include <fstream>
+#include <numeric>
+#include <vector>
+
+#include "check.h"
+#include "support/host.h"
+#include "support/random.h"
+#include "support/team.h"
+
+namespace {
+
+using namespace rankfold;
+
+TEST(each_task_runs_once) {
+  for (const int threads : {1, 2, 8}) {
+    std::vector<std::atomic<int>> runs(1000);
+    Team({threads}).parallel_for(1000, [&](std::int64_t k) { ++runs[k]; });
+    CHECK(std::ranges::all_of(runs, [](const auto& count) { return count == 1; }));
+  }
+}
+
+TEST(an_exception_in_a_task_reaches_the_caller) {
+  const auto fail_once = [](std::int64_t k) { require(k != 500, "task ", k); };
+  CHECK(testing::throws<std::invalid_argument>("task 500",
+                                               [&] { Team({4}).parallel_for(1000, fail_once); }));
+}
+
+TEST(balanced_cuts_cover_every_row) {
+  const std::vector<std::int64_t> offsets{0, 1, 2, 1000, 1001, 1002};
+  for (const int parts : {0, 1, 2, 3, 50}) {
+    const Cuts cuts = Cuts::balanced(offsets, parts);
+    const auto rows =
+        Team({1}).parallel_sum(cuts, [](auto begin, auto end) { return end - begin; });
+    CHECK(cuts.parts() == std::max(parts, 1) && cuts.begin(0) == 0 && rows == 5);
+  }
+}
+
+TEST(a_shuffle_is_a_permutation) {
+  for (const int size : {1, 2, 3, 8, 9, 1000, 4096}) {
+    const Shuffle shuffle(size, Random(size));
+    std::vector<bool> seen(size);
+    for (int k = 0; k < size; ++k) seen.at(shuffle[k]) = true;
+    CHECK(std::ranges::count(seen, true) == size);
+  }
+}
+
+TEST(the_bell_has_mean_zero_and_variance_one) {
+  Random random(0);
+  std::vector<double> draws(100'000);
+  std::ranges::generate(draws, [&] { return random.bell(); });
+  CHECK_NEAR(std::reduce(draws.begin(), draws.end()) / 1e5, 0, 0.01);
+  CHECK_NEAR(std::inner_product(draws.begin(), draws.end(), draws.begin(), 0.0) / 1e5, 1, 0.01);
+}
+
+TEST(the_tightest_cpu_quota_is_found) {
+  const std::filesystem::path root = "fake_cgroups";
+  std::filesystem::remove_all(root);
+  const auto write = [&](const char* name, const char* text) {
+    std::filesystem::create_directories((root / name).parent_path());
+    std::ofstream(root / name) << text;
+  };
+  write("version2", "0::/pod/app\n");
+  write("pod/app/cpu.max", "max 100000\n");
+  CHECK(!cpu_quota(root / "version2", root));
+  write("pod/cpu.max", "250000 100000\n");
+  CHECK(cpu_quota(root / "version2", root) == 3);
+
+  write("version1", "5:memory:/pod\n4:cpu,cpuacct:/not/mounted\n");
+  write("cpu,cpuacct/cpu.cfs_period_us", "100000\n");
+  write("cpu,cpuacct/cpu.cfs_quota_us", "-1\n");
+  CHECK(!cpu_quota(root / "version1", root));
+  write("cpu,cpuacct/cpu.cfs_quota_us", "50000\n");
+  CHECK(cpu_quota(root / "version1", root) == 1);
+}
+
+}  // namespace

@@ -1,0 +1,107 @@
+import enum
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+__version__: str
+
+_Floats: TypeAlias = NDArray[np.float32]
+_Text: TypeAlias = tuple[NDArray[np.int64], NDArray[np.uint8], bool]  # Offsets, bytes, numerals.
+_Pair: TypeAlias = tuple[Ratings, Ratings]
+Ids: TypeAlias = NDArray[np.int64] | NDArray[np.int32] | _Text  # For annotations only.
+
+class CellError(ValueError): ...
+class DivergenceError(ValueError): ...
+class UnknownIdError(ValueError, KeyError): ...
+
+class Duplicates(enum.Enum):
+    default = 0
+    latest = 1
+    mean = 2
+    sum = 3
+    error = 4
+
+class Init(enum.Enum):
+    normal = 0
+    uniform = 1
+    svd = 2
+
+class Unknown(enum.Enum):
+    fallback = 0
+    error = 1
+
+class IdMap:
+    given_as_text: bool
+    integers: NDArray[np.int64]
+    texts: list[str]
+    def __len__(self) -> int: ...
+
+class Ratings:
+    users: IdMap
+    items: IdMap
+    offsets: NDArray[np.int64]
+    indices: NDArray[np.int32]
+    values: _Floats
+    weights: _Floats
+    times: NDArray[np.float64]
+    def __len__(self) -> int: ...
+
+class Epoch:
+    number: int
+    loss: float
+    train_rmse: float
+    validation_rmse: float | None
+
+class Side:
+    biases: _Floats
+    factors: _Floats
+
+class Model:
+    user_ids: IdMap
+    item_ids: IdMap
+    users: Side
+    items: Side
+    mean: float
+    history: list[Epoch]
+    def predict_ids(
+        self, users: Ids, items: Ids, unknown: Unknown, threads: int | None, /
+    ) -> _Floats: ...
+    def predict_pairs(
+        self, pairs: Ratings, unknown: Unknown, threads: int | None, /
+    ) -> _Floats: ...
+    def evaluate(self, test: Ratings, threads: int | None, /) -> dict[str, float]: ...
+
+class CommonOptions:
+    def validate(self) -> None: ...
+    def fit(
+        self,
+        train: Ratings,
+        validation: Ratings | None,
+        on_epoch: Callable[[Epoch], None] | None,
+        threads: int | None,
+        /,
+    ) -> Model: ...
+
+class BaselineOptions(CommonOptions): ...
+class SgdOptions(CommonOptions): ...
+class GradientDescentOptions(CommonOptions): ...
+
+def default_threads() -> int: ...
+def instruction_set() -> str: ...
+def instruction_sets() -> list[str]: ...
+def build_ratings(
+    users: Ids,
+    items: Ids,
+    ratings: _Floats | None,
+    times: NDArray[np.float64] | None,
+    weights: _Floats | None,
+    duplicates: Duplicates,
+    threads: int | None,
+    /,
+) -> tuple[Ratings, int, int]: ...
+def split_random(ratings: Ratings, test: float, seed: int, /) -> _Pair: ...
+def split_fold(ratings: Ratings, fold: int, folds: int, seed: int, /) -> _Pair: ...
+def split_by_time(ratings: Ratings, test: float, /) -> _Pair: ...
+def split_latest(ratings: Ratings, test: float, /) -> _Pair: ...

@@ -1,0 +1,74 @@
+import json
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import rankfold as rf
+from rankfold.cli import main
+
+
+@pytest.fixture
+def path(tmp_path, columns):
+    pd.DataFrame(columns | {"time": np.arange(12_000)}).to_csv(tmp_path / "r.csv", index=False)
+    return str(tmp_path / "r.csv")
+
+
+def test_the_demo_fills_in_the_table_and_labels_its_sample():
+    done = subprocess.run(
+        [sys.executable, "-m", "rankfold", "demo"], capture_output=True, text=True, check=True
+    )
+    first_row = re.search(r"U1 +5 +3 +- +1 +(\S+) +(\S+) +\S+\* +(\S+)", done.stdout)
+    assert list(map(float, first_row.groups())) == pytest.approx([5, 3, 1], abs=0.1)
+    assert "generated" in done.stdout
+    scores = dict(re.findall(r"^(Baseline|SGD) +(\S+)", done.stdout, re.MULTILINE))
+    assert float(scores["SGD"]) < float(scores["Baseline"])
+
+
+@pytest.mark.parametrize(
+    ("flags", "model", "split"),
+    [
+        ("", rf.SGD(), rf.split_random),
+        (
+            "--rank 3 --seed 4 --test 100",
+            rf.SGD(rank=3, seed=4),
+            lambda r: rf.split_random(r, 100, 4),
+        ),
+        ("--model baseline --split time", rf.Baseline(), rf.split_by_time),
+        ("--model gradient-descent --split latest", rf.GradientDescent(), rf.split_latest),
+    ],
+)
+def test_evaluate_gives_pythons_scores(path, capsys, flags, model, split):
+    train, test = split(rf.read_ratings(path))
+    scores = rf.evaluate(model.fit(train), test)
+    assert main(["evaluate", path, *flags.split()]) == 0
+    assert f"RMSE   {scores['rmse']:.4f}" in capsys.readouterr().out
+    assert main(["evaluate", path, "--json", *flags.split()]) == 0
+    assert json.loads(capsys.readouterr().out).items() >= scores.items()
+
+
+def test_a_test_file_and_its_warning(path, tmp_path, capsys):
+    (tmp_path / "t.csv").write_text("0,0,4\nnew,0,3\n0,1,\n")
+    assert main(["evaluate", path, "--test-file", str(tmp_path / "t.csv")]) == 0
+    printed = capsys.readouterr()
+    assert "2 ratings, 1 with an unknown user or item" in printed.out
+    assert printed.err == "rankfold: warning: left out 1 row with no rating\n"
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--rank 0", "rank must be from 1"),
+        ("--model baseline --rank 3", "--rank does not apply"),
+        ("--rating stars", "does not pick one of the columns"),
+        ("--learning-rate 99", "diverged"),
+        ("--encoding klingon", "encoding"),
+        ("--test-file absent.csv", "absent.csv"),
+    ],
+)
+def test_an_error_is_one_line(path, capsys, flags, message):
+    assert main(["evaluate", path, *flags.split()]) == 1
+    assert re.fullmatch(f"rankfold: error: .*{message}.*\n", capsys.readouterr().err)

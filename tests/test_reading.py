@@ -1,0 +1,167 @@
+import gzip
+
+import numpy as np
+import pytest
+import scipy.io
+import scipy.sparse
+from helpers import rows
+
+import rankfold as rf
+
+BODY = "1,007,4.5\n1,8,0\n2,8,3\n"
+CLEAN = "user,item,rating\n" + BODY
+ROWS = [(1, "8", 0), (1, "007", 4.5), (2, "8", 3)]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def write_and_read(content, name="ratings.csv", **options):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return rows(rf.read_ratings(tmp_path / name, **options))
+
+    return write_and_read
+
+
+@pytest.mark.parametrize("text", [CLEAN, BODY], ids=["header", "no header"])
+@pytest.mark.parametrize(
+    "resave",
+    [
+        str,
+        str.strip,
+        *(
+            lambda t, s=s: t.replace(",", s)
+            for s in ("\t", ";", "|", "::", " ", " \t  ", ", ", " ; ")
+        ),
+        *(
+            lambda t, e=e: t.replace("\n", e)
+            for e in ("\r\n", "\r", "\n\n", "\n  \n", ",\n", "\n,,\n")
+        ),
+        lambda t: "\ufeff" + t,
+        lambda t: "\n\n" + t,
+        lambda t: "Film ratings\n\n" + t,
+        lambda t: "Film ratings,,\n,,\n" + t,
+        lambda t: "# exported, 2024\n" + t,
+        lambda t: t.replace(",", ";").replace(".", ","),
+        lambda t: "".join(f"  {line.replace(',', ' ')} \n" for line in t.splitlines()),
+        lambda t: "".join('"' + line.replace(",", '","') + '"\n' for line in t.splitlines()),
+        lambda t: "".join('"' + line.replace(",", '", "') + '"\n' for line in t.splitlines()),
+    ],
+)
+def test_a_resaved_file_gives_the_clean_result(read, text, resave):
+    assert read(resave(text)) == ROWS
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        " Rating ,MOVIE ID,User-ID\n4.5,007,1\n0,8,1\n3,8,2\n",
+        ",user,item,rating\n0,1,007,4.5\n1,1,8,0\n2,2,8,3\n",
+        'user,item,rating,review\n1,007,4.5,"so, so\n""good"""\n1,8,0,a|b|c|d\n2,8,3,\n',
+        "userID\tartistID\tweight\n" + BODY.replace(",", "\t"),
+    ],
+)
+def test_columns_are_found_by_name(read, text):
+    assert read(text) == ROWS
+
+
+def test_options_settle_what_names_cannot(read):
+    assert read("who,what,mark\n" + BODY, user="who", item="what", rating="mark") == ROWS
+    assert read("x#007#1#4.5#y\n", sep="#", user=2, item=1, rating=3, time=False) == [ROWS[1]]
+    assert read("Zoë,1,5\n".encode("cp1252"), encoding="cp1252") == [("Zoë", 1, 5)]
+    assert read(CLEAN.encode("utf-16"), encoding="utf-16") == ROWS
+
+
+def test_gzip(read):
+    assert read(gzip.compress(CLEAN.encode()), name="ratings.csv.gz") == ROWS
+
+
+def test_names_with_spaces_and_colons_stay_whole(read):
+    assert read("Ann Lee,Toy Story 2,5\n") == [("Ann Lee", "Toy Story 2", 5)]
+    assert read("ann::Alien: Covenant::5::1970-01-01 00:01:00\n") == [
+        ("ann", "Alien: Covenant", 5, 60)
+    ]
+    assert read("user 1,item 2\nuser 1,item 2\n") == [("user 1", "item 2", 2)]
+    assert read("user,item,rating\nNA,null,1\n") == [("NA", "null", 1)]
+
+
+def test_late_rows_do_not_change_how_early_ones_are_read(read):
+    text = "".join(f"{k},155061224,3\n" for k in range(100_000)) + f"{2**64 + 1},0155061224,3.5\n"
+    found = read(text)
+    assert (found[0], found[-1]) == ((0, "155061224", 3), (2**64 + 1, "0155061224", 3.5))
+
+
+def test_unrated_rows_are_counted_in_one_warning(read):
+    with pytest.warns(rf.RatingsWarning, match="left out 4 rows with no rating") as caught:
+        assert read(CLEAN + "3,1,\n3,2,NaN\n3,3,NA\n3,4,  \n") == ROWS
+    assert len(caught) == 1
+
+
+def test_a_stray_byte_in_a_large_file_is_kept_and_reported(read):
+    text = "".join(f"{k},a,1\n" for k in range(20_000)).encode() + b"-1,a\xdf,2\n"
+    with pytest.warns(rf.RatingsWarning, match="line 20001: this is not utf-8"):
+        assert read(text)[0] == (-1, r"a\xdf", 2)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "the file is empty"),
+        ("user,item,rating\n", "no ratings below the header"),
+        ("one\ntwo\n", "name it with sep="),
+        (
+            CLEAN + "\n,,\n3,9,five\n",
+            "line 7, column 'rating': found 'five', but a rating must be a",
+        ),
+        (
+            "Title\n" + BODY + "3,9,-inf\n",
+            "line 5, column 2: found '-inf', but a rating must be finite",
+        ),
+        ("1,9,five\n" + BODY, "line 1, column 2: found 'five'"),
+        (CLEAN + ",9,4\n", "line 5, column 'user': found '', but the id is missing"),
+        (CLEAN + "3,9\n", "line 5: expected 3 fields, found 2"),
+        ("3,9\n" + BODY, "line 1: expected 3 fields, found 2"),
+        (CLEAN + "3,9,4,5\n", "line 5: expected 3 fields, found 4"),
+        ("user,item,rating\n1,2,3,5\n", "the header has 3 fields, but the rows have 4"),
+        ('user,item,rating,note\n1,2,3,"oh\n4,5,1,no\n', "line 2: a quote opens here"),
+        ("user;item;plays\n1;2;1,234\n", "line 2.*decimals or thousands"),
+        ("user,item,rating,date\n1,2,3,01/02/2024\n", "line 2, column 'date'.*time=False"),
+        ("who,what,mark\n" + BODY, "no user column among 'who', 'what', 'mark'"),
+        ("1,2,3,4,5\n", "5 columns and no header"),
+        ("1,2,1365029107\n", "looks like times"),
+        ("Zoë,1,5\n".encode("cp1252"), "line 1: this is not utf-8 text; name the file's encoding"),
+        (CLEAN.encode("utf-16"), "encoding="),
+        (CLEAN.encode("utf-16-le"), "encoding="),
+        pytest.param("x" * 10**7, "line 1 is longer than the limit", id="long line"),
+    ],
+)
+def test_a_bad_file_gets_a_message_that_names_the_cause(read, content, message):
+    with pytest.raises(ValueError, match=r"ratings\.csv.*" + message):
+        read(content)
+
+
+@pytest.mark.parametrize("name", ["absent.csv", "absent.mat"])
+def test_a_missing_file(tmp_path, name):
+    with pytest.raises(FileNotFoundError, match=name):
+        rf.read_ratings(tmp_path / name)
+
+
+def test_matrix_files(tmp_path):
+    dense = np.array([[0, 5.0], [3, 0]])
+    expected = [(0, 1, 5), (1, 0, 3)]
+    scipy.io.savemat(tmp_path / "one.mat", {"R": dense})
+    scipy.io.savemat(
+        tmp_path / "two.mat", {"train": scipy.sparse.csc_array(dense), "test": dense.T}
+    )
+    scipy.io.mmwrite(tmp_path / "m.mtx", scipy.sparse.coo_array(dense))
+    assert rows(rf.read_ratings(tmp_path / "one.mat")) == expected
+    assert rows(rf.read_ratings(tmp_path / "two.mat", variable="train")) == expected
+    assert rows(rf.read_ratings(tmp_path / "m.mtx")) == expected
+    for variable in (None, "typo"):
+        with pytest.raises(ValueError, match="variable=: train, test"):
+            rf.read_ratings(tmp_path / "two.mat", variable=variable)
+
+
+@pytest.mark.parametrize("name", ["ratings.mat", "ratings.mtx", "ratings.csv.gz"])
+def test_a_file_that_is_not_what_its_name_says(read, name):
+    with pytest.raises(ValueError, match=name):
+        read(CLEAN, name=name)

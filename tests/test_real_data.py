@@ -1,0 +1,86 @@
+"""Counts and accuracy on public data. No default was chosen on these test sets."""
+
+import statistics
+
+import numpy as np
+import pytest
+from helpers import arrays
+
+import rankfold as rf
+
+pytestmark = pytest.mark.filterwarnings("ignore::rankfold.RatingsWarning")
+
+
+def rmse(model, test):
+    return rf.evaluate(model, test)["rmse"]
+
+
+@pytest.mark.parametrize(
+    ("path", "separator", "has_header"),
+    [
+        ("ml-100k/u.data", b"\t", False),
+        ("ml-latest-small/ratings.csv", b",", True),
+        ("lastfm-2k/train.csv", b",", True),
+        ("as-published/movietweetings.dat", b"::", False),
+        ("as-published/filmtrust.txt", b" ", False),
+        ("as-published/book-crossing.csv", b'";"', False),
+        ("as-published/amazon-office.txt", b" ", False),
+        ("as-published/lastfm-user_artists.dat", b"\t", True),
+    ],
+)
+def test_published_files_load_with_no_options(data, path, separator, has_header):
+    lines = (data / path).read_bytes().splitlines()[has_header:]
+    cells = (line.strip(b'"').split(separator) for line in lines)
+    expected = {(user, item): float(rating) for user, item, rating, *_ in cells}
+    ratings = rf.read_ratings(data / path)
+    assert len(ratings) == len(expected)
+    assert {str(user).encode() for user in ratings.users} == {user for user, _ in expected}
+    assert len(ratings.items) == len({item for _, item in expected})
+    assert arrays(ratings)["rating"].sum(dtype=np.float64) == sum(expected.values())
+
+
+@pytest.mark.parametrize(
+    ("rank", "train_rmse", "test_rmse"),
+    [(1, 0.9253, 0.9537), (3, 0.8678, 0.9348), (5, 0.8209, 0.9388)],
+)
+def test_the_recipe_reproduces_its_published_table(data, rank, train_rmse, test_rmse):
+    train, test = (rf.read_ratings(data / "movie_data.mat", variable=v) for v in ("train", "test"))
+    recipe = {"learning_rate": 1e-4, "reg": 1e-2, "biases": False, "init": "uniform", "tol": 1e-4}
+    models = [
+        rf.GradientDescent(rank=rank, epochs=5000, clip=False, seed=seed, **recipe).fit(train)
+        for seed in range(5)
+    ]
+    assert statistics.median(rmse(m, train) for m in models) == pytest.approx(train_rmse, abs=0.006)
+    assert statistics.median(rmse(m, test) for m in models) <= test_rmse + 0.006
+
+
+@pytest.mark.parametrize(
+    (
+        "paths",
+        "to_beat",
+    ),  # Surprise's default SVD, from `bench/run accuracy`; 0.848 is our own bar.
+    [
+        (["ml-1m/train.csv.gz", "ml-1m/test.csv.gz"], 0.848),
+        (["ml-100k/u1.base", "ml-100k/u1.test"], 0.9513),
+        (["ml-latest-small/ratings.csv"], 0.8731),
+        (["as-published/movietweetings.dat"], 1.5840),
+        (["as-published/filmtrust.txt"], 0.8065),
+        (["as-published/book-crossing.csv"], 3.4974),
+        (["as-published/amazon-office.txt"], 0.8708),
+        (["as-published/ml-train.mtx.gz"], 0.9452),
+    ],
+)
+def test_default_sgd_is_accurate(data, paths, to_beat):
+    parts = [rf.read_ratings(data / path) for path in paths]
+    train, test = parts if len(parts) == 2 else rf.split_random(parts[0], test=0.2, seed=0)
+    score = rmse(rf.SGD().fit(train), test)
+    assert score < to_beat
+    assert score <= 1.002 * rmse(rf.Baseline().fit(train), test)
+
+
+@pytest.mark.parametrize("kind", [rf.SGD, rf.GradientDescent])
+def test_raw_play_counts_do_not_diverge(data, kind):
+    train, test = (
+        rf.read_ratings(data / "lastfm-2k" / f"{part}.csv") for part in ("train", "test")
+    )
+    assert rmse(kind().fit(train), test) < 1.1 * rmse(rf.Baseline().fit(train), test)
