@@ -55,6 +55,7 @@ def test_a_resaved_file_gives_the_clean_result(read, text, resave):
     "text",
     [
         " Rating ,MOVIE ID,User-ID\n4.5,007,1\n0,8,1\n3,8,2\n",
+        "user,item,rating,time\n1.0,007,4.5,\n1.0,8,0,\n2.0,8,3,\n",
         ",user,item,rating\n0,1,007,4.5\n1,1,8,0\n2,2,8,3\n",
         'user,item,rating,review\n1,007,4.5,"so, so\n""good"""\n1,8,0,a|b|c|d\n2,8,3,\n',
         "userID\tartistID\tweight\n" + BODY.replace(",", "\t"),
@@ -118,6 +119,7 @@ def test_a_stray_byte_in_a_large_file_is_kept_and_reported(read):
         ),
         ("1,9,five\n" + BODY, "line 1, column 2: found 'five'"),
         (CLEAN + ",9,4\n", "line 5, column 'user': found '', but the id is missing"),
+        (CLEAN + "3,9.78E+12,4\n", "line 5, column 'item'.*rounded as a number"),
         (CLEAN + "3,9\n", "line 5: expected 3 fields, found 2"),
         ("3,9\n" + BODY, "line 1: expected 3 fields, found 2"),
         (CLEAN + "3,9,4,5\n", "line 5: expected 3 fields, found 4"),

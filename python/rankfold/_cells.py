@@ -20,6 +20,10 @@ from rankfold._core import CellError
 NOT_RATED = ["", "nan", "na", "n/a", "#n/a", "<na>", "null", "none", "\\n"]
 
 _ID_TYPES = "an id must be an integer or a string"
+_TIME_FORMS = (
+    "times must all be plain numbers, or all dates like 2024-01-31 or 2024-01-31 09:30:00; "
+    "pass time=False to do without them"
+)
 _THOUSANDS = r"^[-+]?[1-9]\d{0,2},\d{3}$"
 
 
@@ -47,7 +51,8 @@ def numbers(column: Any, role: str) -> NDArray[np.float64]:
         pass
     if _is_text(cells):
         cells = _with_decimal_points(_markers_as_null(cells), role)
-    cells = _cast(cells, pa.float64(), role, f"a {role} must be a number")
+    problem = _TIME_FORMS if role == "time" else f"a {role} must be a number"
+    cells = _cast(cells, pa.float64(), role, problem)
     return _as_numpy(cells, np.float64)
 
 
@@ -57,11 +62,7 @@ def times(column: Any) -> NDArray[np.float64]:
     if _is_text(cells) and _any(pc.match_substring_regex(cells[:100], r"\d[-/:.]\d+[-/:.]\d")):
         cells = _markers_as_null(cells)
         zoned = _any(pc.match_substring_regex(cells[:100], r":\d\d(\.\d+)?(Z|[-+][\d:]+)$"))
-        problem = (
-            "dates must all be written like 2024-01-31 or 2024-01-31 09:30:00; "
-            "pass time=False to read without times"
-        )
-        cells = _cast(cells, pa.timestamp("ns", "UTC" if zoned else None), "time", problem)
+        cells = _cast(cells, pa.timestamp("ns", "UTC" if zoned else None), "time", _TIME_FORMS)
     if pa.types.is_date(cells.type):
         cells = cells.cast(pa.timestamp("s"))
     if not pa.types.is_timestamp(cells.type):

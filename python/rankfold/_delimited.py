@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from rankfold._cells import has_empty_text
+from rankfold._core import CellError
 from rankfold._layout import SPACES, Layout, find_layout
 from rankfold._roles import Choice, find_roles
 from rankfold._table import Table
@@ -39,7 +40,11 @@ def read_delimited(
         raise ValueError(f"{path}: {error}") from None
     start = lines[layout.skipped_lines - 1].end() if layout.skipped_lines else 0
     rows = _Rows(path, text[start:], layout, list(roles.values()))
-    return Table(dict(zip(roles, rows.parse(), strict=True)), names, rows.locate, from_text=True)
+    table = Table(dict(zip(roles, rows.parse(), strict=True)), names, rows.locate, from_text=True)
+    with table.located_errors():
+        for role in ("user", "item"):
+            table.columns[role] = _unformatted(table.columns[role], role, b"+" in text)
+    return table
 
 
 def _read_utf8(path: Path, encoding: str) -> bytes:
@@ -97,6 +102,19 @@ def _find_columns(
                 "position with rating=, or pass rating=False if each row is one event"
             )
     return roles, {role: names[k] for role, k in roles.items()}
+
+
+def _unformatted(ids: pa.ChunkedArray, role: str, may_have_exponents: bool) -> pa.ChunkedArray:
+    """Integer ids that were saved as floats: 7.0 is 7, and 9.78E+12 is past repair."""
+    if may_have_exponents:
+        rounded = pc.match_substring_regex(ids, r"^\d(\.\d+)?[eE]\+\d+$")
+        if pc.any(rounded).as_py():
+            problem = "this id was rounded as a number: save the column as text"
+            raise CellError(pc.index(rounded, True).as_py(), role, problem)
+    is_pointed = len(ids) > 0 and ids[0].as_py().endswith(".0")
+    if is_pointed and pc.all(pc.match_substring_regex(ids, r"^(-?\d{1,15}\.0)?$")).as_py():
+        return pc.replace_substring(ids, ".0", "")
+    return ids
 
 
 class _Rows:

@@ -61,7 +61,7 @@ def _layout(lines: list[str], separator: str, chosen: Mapping[str, Choice]) -> L
             break  # The data has begun.
 
     for k, (number, row) in enumerate(numbered):
-        if not _is_title(row):
+        if not _is_title(row, width):
             below = Layout(separator, number + 1, row, rows[k + 1 :])
             return (
                 below if _heads(row, below, chosen) else Layout(separator, number, None, rows[k:])
@@ -71,7 +71,7 @@ def _layout(lines: list[str], separator: str, chosen: Mapping[str, Choice]) -> L
 
 def _split(line: str, separator: str) -> list[str]:
     if separator == SPACES:
-        line = " ".join(line.split())
+        line = re.sub(r"[ \t]+", " ", line).strip(" ")
     elif len(separator) > 1:
         line, separator = line.replace(separator, "\x1f"), "\x1f"
     cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
@@ -86,11 +86,11 @@ def _is_known_header(row: list[str], chosen: Mapping[str, Choice]) -> bool:
     return all(any(names_role(cell, role, chosen) for cell in row) for role in ("user", "item"))
 
 
-def _is_title(row: list[str]) -> bool:
+def _is_title(row: list[str], width: int) -> bool:
+    """A comment, or a few words that fill under half of a row."""
     filled = [cell for cell in row if cell]
-    if len(filled) == 1:
-        return not is_number(filled[0])
-    return row[0][:2] in ("#", "# ", "%", "% ")
+    is_short = len(filled) == 1 or 2 * len(filled) <= width
+    return row[0][:2] in ("#", "# ", "%", "% ") or (is_short and not any(map(is_number, filled)))
 
 
 def _heads(row: list[str], below: Layout, chosen: Mapping[str, Choice]) -> bool:

@@ -147,12 +147,14 @@ def build(table: Table, duplicates: str | None, threads: int | None) -> _core.Ra
     if duplicates is not None:
         rule = _options.choice("duplicates", duplicates, _DUPLICATES)
     with table.located_errors():
-        ratings = table.numbers("rating", np.float32)
+        ratings, times = table.numbers("rating", np.float32), table.numbers("time", np.float64)
+        if times is not None and np.isnan(times).all():
+            times = None
         data, unrated, merged = _core.build_ratings(
             table.ids("user", ratings),
             table.ids("item", ratings),
             ratings,
-            table.numbers("time", np.float64),
+            times,
             table.numbers("weight", np.float32),
             rule,
             _options.threads(threads),
