@@ -57,3 +57,6 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64|ARM64)$")
 else()
   message(FATAL_ERROR "rankfold runs on x86-64 and 64-bit Arm, not on ${CMAKE_SYSTEM_PROCESSOR}")
 endif()
+
+add_executable(rankfold_example EXCLUDE_FROM_ALL examples/evaluate.cpp)
+target_link_libraries(rankfold_example PRIVATE rankfold::rankfold)

@@ -42,9 +42,10 @@ std::int64_t length(const IdColumn& column);
 /// Positions depend on the set alone: first integers() in rising order, then texts() in byte order.
 class IdMap {
  public:
+  IdMap() : IdMap({}, {}, false) {}
   /// Both lists are sorted and distinct, and no text spells a 64-bit integer.
-  explicit IdMap(std::span<const std::int64_t> integers = {},
-                 std::span<const std::string_view> texts = {}, bool given_as_text = false);
+  IdMap(std::span<const std::int64_t> integers, std::span<const std::string_view> texts,
+        bool given_as_text);
 
   Index size() const;
   std::span<const std::int64_t> integers() const;

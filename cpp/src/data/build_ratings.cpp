@@ -95,7 +95,8 @@ class Builder {
     team_.parallel_for(buckets_, [&](std::int64_t bucket) {
       const Entry* entry = entries_.data() + starts_[bucket];
       const std::int64_t end = matrix.offsets[first_user(bucket + 1)];
-      for (auto k = matrix.offsets[first_user(bucket)]; k < end; ++k) entry++->write(ratings, k);
+      for (auto k = matrix.offsets[first_user(bucket)]; k < end; ++k)
+        write_entry(*entry++, ratings, k);
     });
     entries_ = Array<Entry>();
 
@@ -123,7 +124,7 @@ class Builder {
       if (with_items) items_.find(columns.items, first, std::span(items).first(count));
       for (std::int64_t k = 0; k < count; ++k) {
         if (is_rated(columns, first + k))
-          visit(Entry::read(users[k], items[k], columns, first + k));
+          visit(read_entry<Entry>(users[k], items[k], columns, first + k));
       }
     }
   }
@@ -168,8 +169,8 @@ class Builder {
     auto kept = entries.begin();
     auto row_start = kept;
     for (auto first = entries.begin(), last = first; first != entries.end(); first = last) {
-      while (++last != entries.end() && last->pair() == first->pair()) {
-      }
+      last = first + 1;
+      while (last != entries.end() && pair_of(*last) == pair_of(*first)) ++last;
       const Index user = first->user;
       *kept++ = last - first == 1 ? *first : merge({first, last});
       if (last == entries.end() || last->user != user) {

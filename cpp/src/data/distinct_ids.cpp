@@ -16,13 +16,16 @@ namespace {
 // A merge sort in short tasks, so that it is parallel and can be cancelled.
 template <class Key>
 void sort_in_parallel(std::vector<Key>& keys, const Team& team) {
-  const auto first = keys.begin();
-  team.parallel_for(Cuts::every(kGrain, std::ssize(keys)),
-                    [&](auto begin, auto end) { std::sort(first + begin, first + end); });
+  team.parallel_for(Cuts::every(kGrain, std::ssize(keys)), [&](auto begin, auto end) {
+    std::sort(keys.begin() + begin, keys.begin() + end);
+  });
+  std::vector<Key> merged(keys.size());
   for (std::int64_t run = kGrain; run < std::ssize(keys); run *= 2) {
     team.parallel_for(Cuts::every(2 * run, std::ssize(keys)), [&](auto begin, auto end) {
-      std::inplace_merge(first + begin, first + std::min(begin + run, end), first + end);
+      const auto middle = keys.begin() + std::min(begin + run, end);
+      std::merge(keys.begin() + begin, middle, middle, keys.begin() + end, merged.begin() + begin);
     });
+    keys.swap(merged);
   }
 }
 
@@ -83,7 +86,7 @@ IdMap collect(std::span<const Integer> ids, const char* /*name*/, const Team& te
     distinct = hash_distinct<std::int64_t>(ids, team);
     sort_in_parallel(distinct, team);
   }
-  return IdMap(distinct);
+  return IdMap(distinct, {}, false);
 }
 
 template <class Texts>

@@ -20,39 +20,46 @@ struct PlainEntry {
   float rating;
   static constexpr float weight = 1;
   static constexpr double time = 0;
-
-  static PlainEntry read(Index user, Index item, const Columns& columns, std::int64_t row) {
-    return {item, user, columns.ratings.empty() ? 1 : columns.ratings[row]};
-  }
-  void write(Ratings& ratings, std::int64_t k) const {
-    ratings.by_user.indices[k] = item;
-    ratings.by_user.values[k] = rating;
-  }
-  std::uint64_t pair() const {
-    return (static_cast<std::uint64_t>(user) << 32) | static_cast<std::uint32_t>(item);
-  }
 };
 
-struct FullEntry : PlainEntry {
+struct FullEntry {
+  Index item;
+  Index user;
+  float rating;
   float weight;
   double time;
+};
 
-  static FullEntry read(Index user, Index item, const Columns& columns, std::int64_t row) {
-    return {PlainEntry::read(user, item, columns, row),
-            columns.weights.empty() ? 1 : columns.weights[row],
+template <class Entry>
+Entry read_entry(Index user, Index item, const Columns& columns, std::int64_t row) {
+  const float rating = columns.ratings.empty() ? 1 : columns.ratings[row];
+  if constexpr (std::is_same_v<Entry, FullEntry>) {
+    return {item, user, rating, columns.weights.empty() ? 1 : columns.weights[row],
             columns.times.empty() ? 0 : columns.times[row]};
+  } else {
+    return {item, user, rating};
   }
-  void write(Ratings& ratings, std::int64_t k) const {
-    PlainEntry::write(ratings, k);
-    if (!ratings.by_user.weights.empty()) ratings.by_user.weights[k] = weight;
-    if (!ratings.times.empty()) ratings.times[k] = time;
+}
+
+template <class Entry>
+void write_entry(const Entry& entry, Ratings& ratings, std::int64_t k) {
+  ratings.by_user.indices[k] = entry.item;
+  ratings.by_user.values[k] = entry.rating;
+  if constexpr (std::is_same_v<Entry, FullEntry>) {
+    if (!ratings.by_user.weights.empty()) ratings.by_user.weights[k] = entry.weight;
+    if (!ratings.times.empty()) ratings.times[k] = entry.time;
   }
+}
+
+/// User, then item, as one number.
+inline constexpr auto pair_of = [](const auto& entry) {
+  return (static_cast<std::uint64_t>(entry.user) << 32) | static_cast<std::uint32_t>(entry.item);
 };
 
 /// A stable radix sort by user, then item. Users lie in [first_user, first_user + 2^user_bits).
 template <class Entry>
 void sort_by_pair(std::span<Entry> entries, Index first_user, int user_bits, Index items) {
-  if (std::ranges::is_sorted(entries, {}, &Entry::pair)) return;
+  if (std::ranges::is_sorted(entries, {}, pair_of)) return;
 
   constexpr int kWidestDigit = 12;
   const auto item_bits = static_cast<int>(std::bit_width(static_cast<std::uint32_t>(items - 1)));
