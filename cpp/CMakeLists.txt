@@ -7,6 +7,7 @@ add_library(rankfold STATIC
   src/kernels/dispatch.cpp
   src/serve/predict.cpp
   src/support/array.cpp
+  src/support/cuts.cpp
   src/support/host.cpp
   src/support/team.cpp
   src/train/baseline.cpp

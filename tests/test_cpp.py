@@ -15,7 +15,9 @@ BUILD = ROOT / "build" / "cpp-tests"
 
 def run(*command, stdin=None):
     path = sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]  # For CMake and Ninja.
-    done = subprocess.run(command, env=os.environ | {"PATH": path}, input=stdin, capture_output=True, text=True)
+    done = subprocess.run(
+        command, env=os.environ | {"PATH": path}, input=stdin, capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 

@@ -202,6 +202,11 @@ class TestRatings:
             rmse(kind().fit(clean), split[1]), rel=0.01
         )
 
+    def test_of_great_weight_do_not_spoil_the_rest(self, kind, split):
+        train, test = split
+        weighted = arrays(train) | {"weight": np.where(np.arange(len(train)) == 4000, 100, 1)}
+        assert rmse(kind().fit(weighted), test) < 1.02 * rmse(kind().fit(train), test)
+
     @pytest.mark.parametrize("weight", [1e-20, 1000, 1e30])
     def test_of_equal_weight_are_as_unweighted_ones(self, kind, split, weight):
         train, test = split
@@ -274,8 +279,16 @@ class TestStopping:
     def test_validation_keeps_the_best_epoch(self, kind, split):
         model = kind(reg=0, epochs=300, tol=0, patience=3).fit(split[0], validation=split[1])
         scores = model.history_["validation_rmse"]
-        assert len(scores) == scores.argmin() + 4 < 300
+        assert scores.argmin() + 4 <= len(scores) < 100
         assert rmse(model, split[1]) == scores.min()
+
+    @factor_models
+    def test_a_high_cap_on_epochs_does_not_stop_at_the_start(self, kind, split):
+        usual = rmse(kind().fit(split[0]), split[1])
+        assert rmse(kind(epochs=500, tol=1e-4).fit(split[0]), split[1]) < 1.02 * usual
+        validated = kind(epochs=5000).fit(*split)
+        assert rmse(validated, split[1]) < 1.02 * usual
+        assert len(validated.history_["loss"]) < 500
 
     def test_ctrl_c_stops_a_fit_and_keeps_the_old_model(self, kind, split, large):
         model = kind().fit(split[0])

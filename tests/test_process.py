@@ -57,3 +57,14 @@ def test_a_child_forked_after_another_library_used_openmp_does_not_hang():
         print(os.waitstatus_to_exitcode(os.wait()[1]))
     """
     assert run_python(code) == "7"
+
+
+def test_exit_while_a_daemon_thread_is_fitting():
+    code = """
+        import threading, time, pandas, rankfold as rf
+        table = rf.Ratings(rf.datasets.generate(9000, 2000, 300_000))
+        threading.Thread(target=rf.SGD(epochs=10**6).fit, args=[table], daemon=True).start()
+        time.sleep(0.3)
+        print("leaving")
+    """
+    assert run_python(code) == "leaving"

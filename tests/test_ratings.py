@@ -59,7 +59,7 @@ def test_an_id_column_is_preferred_to_a_name():
     [
         ({"score": [1, 2]}, {}, "could be any of 'rating', 'score': choose with rating="),
         ({"user": None, "who": [1, 2]}, {}, "no user column among .* name it with user="),
-        ({"rating": None, "mark": [1, 2]}, {}, "'mark' may be it"),
+        ({"rating": None, "mark": [None, "2"]}, {}, "'mark' may be it"),
         ({}, {"time": "when"}, "time='when' does not pick one"),
         ({}, {"user": "item", "item": 1}, "must be different columns"),
         ({}, {"duplicates": "first"}, "duplicates must be one of latest, mean, sum, error"),
@@ -92,6 +92,11 @@ def test_bad_tables_get_a_message_that_names_the_cause(changes, options, message
 def test_a_path_is_not_a_frame():
     with pytest.raises(TypeError, match="use read_ratings"):
         rf.Ratings("ratings.csv")
+
+
+def test_a_mapping_is_not_a_column():
+    with pytest.raises(TypeError, match="one-dimensional sequence"):
+        rf.Ratings(pd.DataFrame(TABLE).to_dict())
 
 
 def test_unrated_rows_take_their_ids_and_gaps_with_them():

@@ -72,6 +72,19 @@ def test_options_settle_what_names_cannot(read):
     assert read(CLEAN.encode("utf-16"), encoding="utf-16") == ROWS
 
 
+def test_quoted_text_is_left_as_it_is(read):
+    assert read('1,"a, ""b""",4\n') == [(1, 'a, "b"', 4)]
+    assert read("user,item,rating,text\n" + '1,2,3,"x\ny\nz"\n') == [(1, 2, 3)]
+
+
+def test_no_row_of_data_is_taken_for_a_header(read):
+    assert len(read("ann,dune\nbob,emma\nreader,Film\ncat,z\n")) == 4
+    with pytest.warns(rf.RatingsWarning, match="1 row with no rating"):
+        assert read("ann,x,NA\nbob,y,4\n") == [("bob", "y", 4)]
+    assert read("0,1,2\n5,6,4\n", header=False) == [(0, 1, 2), (5, 6, 4)]
+    assert read("0,1,2\n5,6,4\n", header=True, user=0, item=1, rating=2) == [(5, 6, 4)]
+
+
 def test_gzip(read):
     assert read(gzip.compress(CLEAN.encode()), name="ratings.csv.gz") == ROWS
 
@@ -128,6 +141,11 @@ def test_a_stray_byte_in_a_large_file_is_kept_and_reported(read):
         ("user;item;plays\n1;2;1,234\n", "line 2.*decimals or thousands"),
         ("user,item,rating,date\n1,2,3,01/02/2024\n", "line 2, column 'date'.*time=False"),
         ("who,what,mark\n" + BODY, "no user column among 'who', 'what', 'mark'"),
+        ('user,item,rating,note\r1,2,3,"oh\r4,5,1,no', "line 2: a quote opens here"),
+        ("user,item,liked\n1,2,True\n", "'liked' may be it"),
+        ("user,item,\n1,2,5\n", "'' may be it"),
+        ("user,item,amount_paid\n1,2,NA\n1,3,NA\n1,4,5\n", "'amount_paid' may be it"),
+        ("0,1,2\n5,6,4\n", "set header="),
         ("1,2,3,4,5\n", "5 columns and no header"),
         ("1,2,1365029107\n", "looks like times"),
         ("Zoë,1,5\n".encode("cp1252"), "line 1: this is not utf-8 text; name the file's encoding"),

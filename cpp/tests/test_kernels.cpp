@@ -117,6 +117,7 @@ void check_sgd(Case c, int count, bool weighted) {
   }
 
   constexpr float kRate = 0.05F;
+  constexpr float kHeaviest = 1.5;
   constexpr float kBiasRate = 0.02F;
   Row user_biases(p.biases.begin(), p.biases.end());
   Row item_biases(q.biases.begin(), q.biases.end());
@@ -128,8 +129,8 @@ void check_sgd(Case c, int count, bool weighted) {
       const int i = quads[t].items[j];
       const double error = quads[t].ratings[j] - user_biases[u] - item_biases[i] -
                            users[u].gain * items[i].gain * dot(p.rows[u], q.rows[i]);
-      pulls[t][j] = weights[4 * t + j] * error;
-      squared_errors += pulls[t][j] * error;
+      pulls[t][j] = std::min(weights[4 * t + j], kHeaviest) * error;
+      squared_errors += weights[4 * t + j] * error * error;
       item_biases[i] = items[i].bias_keep * item_biases[i] +
                        kBiasRate * std::pow(items[i].gain, 2) * pulls[t][j];
     }
@@ -154,9 +155,9 @@ void check_sgd(Case c, int count, bool weighted) {
     if (t >= 2) step(t - 2);
   }
 
-  const double found =
-      c.table.sgd({quads.data(), weighted ? weights.data() : nullptr, count, p.factors.data(),
-                   q.factors.data(), users.data(), items.data(), c.stride, kRate, kBiasRate});
+  const double found = c.table.sgd({quads.data(), weighted ? weights.data() : nullptr, count,
+                                    p.factors.data(), q.factors.data(), users.data(), items.data(),
+                                    c.stride, kRate, kBiasRate, kHeaviest});
   CHECK_NEAR(found, squared_errors, kTolerance);
   p.check_equals(p.rows);
   q.check_equals(q.rows);

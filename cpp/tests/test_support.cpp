@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <atomic>
 #include <filesystem>
 #include <fstream>
 #include <numeric>
@@ -14,27 +13,36 @@ namespace {
 
 using namespace rankfold;
 
-TEST(each_task_runs_once) {
+constexpr std::int64_t kLargeJob = 1 << 30;
+
+TEST(each_task_of_each_loop_runs_once) {
   for (const int threads : {1, 2, 8}) {
-    std::vector<std::atomic<int>> runs(1000);
-    Team({threads}).parallel_for(1000, [&](std::int64_t k) { ++runs[k]; });
-    CHECK(std::ranges::all_of(runs, [](const auto& count) { return count == 1; }));
+    CHECK(Team::run({threads}, kLargeJob, [](const Team& team) {
+      std::vector<int> runs(50);
+      for (int loop = 0; loop < 5000; ++loop)
+        team.parallel_for(loop % 50 + 1, [&](std::int64_t k) { ++runs[k]; });
+      for (int k = 0; k < 50; ++k) runs[k] -= 100 * (50 - k);
+      return std::ranges::count(runs, 0) == 50;
+    }));
   }
 }
 
 TEST(an_exception_in_a_task_reaches_the_caller) {
-  const auto fail_once = [](std::int64_t k) { require(k != 500, "task ", k); };
-  CHECK(testing::throws<std::invalid_argument>("task 500",
-                                               [&] { Team({4}).parallel_for(1000, fail_once); }));
+  const auto job = [](const Team& team) {
+    team.parallel_for(1000, [](std::int64_t k) { require(k != 500, "task ", k); });
+    return true;
+  };
+  CHECK(
+      testing::throws<std::invalid_argument>("task 500", [&] { Team::run({4}, kLargeJob, job); }));
 }
 
 TEST(balanced_cuts_cover_every_row) {
   const std::vector<std::int64_t> offsets{0, 1, 2, 1000, 1001, 1002};
   for (const int parts : {0, 1, 2, 3, 50}) {
     const Cuts cuts = Cuts::balanced(offsets, parts);
-    const auto rows =
-        Team({1}).parallel_sum(cuts, [](auto begin, auto end) { return end - begin; });
-    CHECK(cuts.parts() == std::max(parts, 1) && cuts.begin(0) == 0 && rows == 5);
+    CHECK(cuts.parts() == std::max(parts, 1) && cuts.begin(0) == 0 &&
+          cuts.end(cuts.parts() - 1) == 5);
+    for (int part = 0; part < cuts.parts(); ++part) CHECK(cuts.begin(part) <= cuts.end(part));
   }
 }
 

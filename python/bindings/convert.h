@@ -65,18 +65,26 @@ inline py::array hand_over(Array<float> values) {
   return py::array(std::ssize(kept), kept.data(), owner);
 }
 
-/// Runs call(execution) without the GIL, taking it back now and then to look for Ctrl-C.
+inline unsigned long main_thread_id() {
+  return py::module_::import("threading").attr("main_thread")().attr("ident").cast<unsigned long>();
+}
+
+/// Runs call(execution) without the GIL. The main thread, which alone receives signals, takes the
+/// GIL back now and then to look for Ctrl-C. Another might be killed for that at exit.
 template <class Call>
 auto run(std::optional<int> threads, const Call& call) {
   using Clock = std::chrono::steady_clock;
   constexpr std::chrono::milliseconds kInterval(100);
   Clock::time_point next = Clock::now() + kInterval;
-  const Execution execution{threads, [&] {
-                              if (Clock::now() < next) return;
-                              const py::gil_scoped_acquire gil;
-                              if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-                              next = Clock::now() + kInterval;
-                            }};
+  Execution execution{threads};
+  if (PyThread_get_thread_ident() == main_thread_id()) {
+    execution.poll = [&] {
+      if (Clock::now() < next) return;
+      const py::gil_scoped_acquire gil;
+      if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+      next = Clock::now() + kInterval;
+    };
+  }
   const py::gil_scoped_release released;
   return call(execution);
 }

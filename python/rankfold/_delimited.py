@@ -16,7 +16,7 @@ import pyarrow.csv
 
 from rankfold._cells import has_empty_text
 from rankfold._core import CellError
-from rankfold._layout import SPACES, Layout, find_layout
+from rankfold._layout import SPACES, STAND_IN, Layout, find_layout
 from rankfold._roles import Choice, find_roles
 from rankfold._table import Table
 from rankfold.ratings import warn
@@ -29,14 +29,18 @@ _LINE = re.compile(rb"([^\r\n]*)(?:\r*\n|\r|\Z)")
 
 
 def read_delimited(
-    path: Path, chosen: Mapping[str, Choice], separator: str | None, encoding: str
+    path: Path,
+    chosen: Mapping[str, Choice],
+    separator: str | None,
+    header: bool | None,
+    encoding: str,
 ) -> Table:
     text = _read_utf8(path, encoding)
     try:
         lines = list(_first_lines(text))
-        layout = find_layout([line.group(1).decode() for line in lines], separator, chosen)
+        layout = find_layout([line.group(1).decode() for line in lines], separator, header, chosen)
         roles, names = _find_columns(layout, chosen)
-    except ValueError as error:
+    except (ValueError, csv.Error) as error:
         raise ValueError(f"{path}: {error}") from None
     start = lines[layout.skipped_lines - 1].end() if layout.skipped_lines else 0
     rows = _Rows(path, text[start:], layout, list(roles.values()))
@@ -92,11 +96,13 @@ def _find_columns(
         names = list(layout.header)
         if any(names[width:]) or any(map(layout.cells, range(len(names), width))):
             raise ValueError(f"the header has {len(names)} fields, but the rows have {width}")
-    roles = find_roles(names, chosen, layout.header is not None, layout.is_numeric)
+    roles = find_roles(names, chosen, layout.header is not None, layout.cells)
 
     if layout.header is None and chosen["rating"] is None and "rating" in roles:
         cells = layout.cells(roles["rating"])
-        if cells and all(re.fullmatch(r"[1-9]\d{8,12}", cell) for cell in cells):
+        if cells and all(
+            re.fullmatch(r"([1-9]\d{8,18}|(19|20)\d{6})(\.\d+)?", cell) for cell in cells
+        ):
             raise ValueError(
                 f"column {roles['rating']} looks like times, not ratings: give the ratings' "
                 "position with rating=, or pass rating=False if each row is one event"
@@ -111,7 +117,7 @@ def _unformatted(ids: pa.ChunkedArray, role: str, may_have_exponents: bool) -> p
         if pc.any(rounded).as_py():
             problem = "this id was rounded as a number: save the column as text"
             raise CellError(pc.index(rounded, True).as_py(), role, problem)
-    is_pointed = len(ids) > 0 and ids[0].as_py().endswith(".0")
+    is_pointed = any(cell.endswith(".0") for cell in ids[:_SAMPLE_LINES].to_pylist())
     if is_pointed and pc.all(pc.match_substring_regex(ids, r"^(-?\d{1,15}\.0)?$")).as_py():
         return pc.replace_substring(ids, ".0", "")
     return ids
@@ -126,25 +132,20 @@ class _Rows:
         if layout.separator == SPACES:
             text = _single_spaced(text)
         elif len(layout.separator.encode()) > 1:
-            text, self.delimiter = text.replace(layout.separator.encode(), b"\x1f"), "\x1f"
+            text, self.delimiter = (
+                text.replace(layout.separator.encode(), STAND_IN.encode()),
+                STAND_IN,
+            )
         self.has_quotes = b'"' in text
-        if self.has_quotes and b' "' in text and layout.separator != SPACES:
-            # Arrow sees a quote only at the very start of a field.
-            starts = re.escape(self.delimiter.encode()) + rb"\r\n"
-            text = re.sub(rb'(?<![^%b]) +(?="[^%b])' % (starts, starts), b"", text)
-        self.text = text
+        self.text = text.rstrip(b" \r\n")
 
     def parse(self) -> list[pa.ChunkedArray]:
         """The wanted columns, trimmed, without the rows in which they are all empty."""
         names = [str(k) for k in range(self.layout.width)]
         wanted = [names[k] for k in self.wanted]
-        try:
-            table = self._read(self.text, names, wanted)
-        except pa.ArrowInvalid:
+        table = self._read_as_it_is(names, wanted)
+        if table is None:
             table = self._read(self._evened(), names, wanted)
-        else:
-            if self.has_quotes and len(table) < self.text.count(b"\n"):
-                self._evened()  # A stray quote would have swallowed lines.
 
         columns = [pc.utf8_trim_whitespace(column) for column in table.columns]
         if all(map(has_empty_text, columns)):
@@ -155,6 +156,20 @@ class _Rows:
     def locate(self, row: int) -> str:
         lines = (n for n, cells in self._records() if any(cells[k].strip() for k in self.wanted))
         return self._place(next(itertools.islice(lines, row, None)))
+
+    def _read_as_it_is(self, names: list[str], wanted: list[str]) -> pa.Table | None:
+        """None if Arrow would refuse the text or might misread it."""
+        if self.has_quotes and re.search(
+            rf'[{re.escape(self.delimiter)}\n] +"'.encode(), self.text
+        ):
+            return None  # Arrow sees a quote only at the very start of a field.
+        try:
+            table = self._read(self.text, names, wanted)
+        except pa.ArrowInvalid:
+            return None
+        if self.has_quotes and len(table) <= max(map(self.text.count, (b"\n", b"\r"))):
+            return None  # Rows span lines, perhaps because a stray quote has swallowed some.
+        return table
 
     def _read(self, text: bytes, names: list[str], wanted: list[str]) -> pa.Table:
         return pyarrow.csv.read_csv(
@@ -169,7 +184,7 @@ class _Rows:
         )
 
     def _evened(self) -> bytes:
-        """The text without blank lines and spare separators, which Arrow refuses."""
+        """The text without blank lines or spare separators, and with every quote checked."""
         text = io.StringIO()
         csv.writer(text, delimiter=self.delimiter).writerows(cells for _, cells in self._records())
         return text.getvalue().encode()
@@ -177,7 +192,11 @@ class _Rows:
     def _records(self) -> Iterator[tuple[int, list[str]]]:
         """Each row with its line. Slower than Arrow, but it can say where a fault is."""
         width = self.layout.width
-        reader = csv.reader(io.StringIO(self.text.decode(), newline=""), delimiter=self.delimiter)
+        reader = csv.reader(
+            io.StringIO(self.text.decode(), newline=""),
+            delimiter=self.delimiter,
+            skipinitialspace=True,
+        )
         line = 1
         try:
             for cells in reader:
@@ -195,7 +214,8 @@ class _Rows:
     def _check_quotes(self, first: int, last: int) -> None:
         """A row may span lines only inside properly closed quotes."""
         try:
-            next(csv.reader(self._lines[first - 1 : last], delimiter=self.delimiter, strict=True))
+            lines = self._lines[first - 1 : last]
+            next(csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=True))
         except csv.Error:
             raise csv.Error("a quote opens here and is not closed") from None
 

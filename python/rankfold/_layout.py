@@ -1,27 +1,41 @@
-"""What the first lines of a delimited file say: its separator, its header, where its rows start."""
+"""What the first lines of a delimited file say: its separator, its header, where its rows start.
+
+Each separator is tried in turn. Under it, title lines are passed over, and the next row is a header
+if it names a user and an item column, or has words where the rows below have numbers. Among the
+separators that give a regular table, the most plausible wins.
+"""
 
 from __future__ import annotations
 
 import csv
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from rankfold._roles import Choice, names_role
+from rankfold._cells import NOT_RATED
+from rankfold._roles import Choice, is_number, names_role
 
 SPACES = " "  # As a separator: any run of spaces or tabs.
+STAND_IN = "\x1f"  # For a separator of several characters, which CSV parsers do not take.
 
 _SEPARATORS = ["\t", "::", ";", "|", ",", SPACES]  # The first wins a tie.
-_NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+
+
+class _Record(NamedTuple):
+    cells: list[str]
+    first_line: int  # From 0.
+    end_line: int
 
 
 @dataclass
 class Layout:
     separator: str
-    skipped_lines: int  # The title and the header.
+    title_rows: int
     header: list[str] | None
     rows: list[list[str]]  # The first few, without empty ones.
+    skipped_lines: int  # The title and the header.
 
     @property
     def width(self) -> int:
@@ -36,84 +50,100 @@ class Layout:
         return 2 * sum(map(is_number, cells)) > len(cells)
 
 
-def is_number(cell: str) -> bool:
-    return _NUMBER.fullmatch(cell) is not None
-
-
-def find_layout(lines: list[str], separator: str | None, chosen: Mapping[str, Choice]) -> Layout:
-    layouts = [_layout(lines, s, chosen) for s in ([separator] if separator else _SEPARATORS)]
+def find_layout(
+    lines: list[str], separator: str | None, header: bool | None, chosen: Mapping[str, Choice]
+) -> Layout:
+    separators = [separator] if separator else _SEPARATORS
+    layouts = [_layout(lines, candidate, header, chosen) for candidate in separators]
     tables = [layout for layout in layouts if _is_table(layout, chosen)]
     if not tables:
         remedy = f"they are not separated by {separator!r}" if separator else "name it with sep="
         raise ValueError(f"found no separator that cuts the lines into columns: {remedy}")
-    return max(tables, key=lambda layout: _plausibility(layout, chosen))
+    best = max(tables, key=lambda layout: _plausibility(layout, chosen))
+    if (
+        header is None
+        and best.header is None
+        and best.rows[0] == [*map(str, range(max(best.width, 3)))]
+    ):
+        raise ValueError("the first row may be a rating or numbered column names: set header=")
+    return best
 
 
-def _layout(lines: list[str], separator: str, chosen: Mapping[str, Choice]) -> Layout:
-    numbered = [(n, row) for n, line in enumerate(lines) if any(row := _split(line, separator))]
-    rows = [row for _, row in numbered]
-    width = _usual_width(rows)
-
-    for k, (number, row) in enumerate(numbered):
-        if _is_known_header(row, chosen):
-            return Layout(separator, number + 1, row, rows[k + 1 :])
-        if len(row) == width and all(row[:3]) and any(map(is_number, row)):
-            break  # The data has begun.
-
-    for k, (number, row) in enumerate(numbered):
-        if not _is_title(row, width):
-            below = Layout(separator, number + 1, row, rows[k + 1 :])
-            return (
-                below if _heads(row, below, chosen) else Layout(separator, number, None, rows[k:])
-            )
-    return Layout(separator, 0, None, [])
+def _layout(
+    lines: list[str], separator: str, has_header: bool | None, chosen: Mapping[str, Choice]
+) -> Layout:
+    records = list(_records(lines, separator))
+    rows = [record.cells for record in records]
+    titles = _title_rows(rows, chosen)
+    if titles == len(rows):
+        return Layout(separator, titles, header=None, rows=[], skipped_lines=0)
+    first = records[titles]
+    headed = Layout(
+        separator, titles, first.cells, rows[titles + 1 :], skipped_lines=first.end_line
+    )
+    if _is_header(first.cells, headed, chosen) if has_header is None else has_header:
+        return headed
+    return Layout(separator, titles, None, rows[titles:], skipped_lines=first.first_line)
 
 
-def _split(line: str, separator: str) -> list[str]:
+def _records(lines: list[str], separator: str) -> Iterator[_Record]:
     if separator == SPACES:
-        line = re.sub(r"[ \t]+", " ", line).strip(" ")
+        lines = [re.sub(r"[ \t]+", " ", line).strip(" ") for line in lines]
     elif len(separator) > 1:
-        line, separator = line.replace(separator, "\x1f"), "\x1f"
-    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-    return [cell.strip() for cell in cells]
+        lines, separator = [line.replace(separator, STAND_IN) for line in lines], STAND_IN
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    first_line = 0
+    for cells in reader:
+        if any(cells := [cell.strip() for cell in cells]):
+            yield _Record(cells, first_line, reader.line_num)
+        first_line = reader.line_num
 
 
 def _usual_width(rows: list[list[str]]) -> int:
     return Counter(map(len, rows)).most_common(1)[0][0] if rows else 0
 
 
-def _is_known_header(row: list[str], chosen: Mapping[str, Choice]) -> bool:
-    return all(any(names_role(cell, role, chosen) for cell in row) for role in ("user", "item"))
+def _title_rows(rows: list[list[str]], chosen: Mapping[str, Choice]) -> int:
+    """All that is above a known header; failing one, comments and rows of a few words."""
+    width = _usual_width(rows)
+    for count, row in enumerate(rows):
+        if _is_known_header(row, chosen):
+            return count
+        if len(row) == width and all(row[:3]) and (width == 2 or any(map(is_number, row))):
+            break  # The data has begun.
+    return next((count for count, row in enumerate(rows) if not _is_title(row, width)), len(rows))
 
 
 def _is_title(row: list[str], width: int) -> bool:
-    """A comment, or a few words that fill under half of a row."""
     filled = [cell for cell in row if cell]
     is_short = len(filled) == 1 or 2 * len(filled) <= width
     return row[0][:2] in ("#", "# ", "%", "% ") or (is_short and not any(map(is_number, filled)))
 
 
-def _heads(row: list[str], below: Layout, chosen: Mapping[str, Choice]) -> bool:
-    """Whether a first row is a header, although it has not both of the usual names."""
-    if any(map(is_number, row)):
-        return False
-    return any(
-        any(names_role(cell, role, chosen) for role in chosen) or (cell and below.is_numeric(k))
-        for k, cell in enumerate(row)
+def _is_known_header(row: list[str] | None, chosen: Mapping[str, Choice]) -> bool:
+    cells = row or []
+    return all(any(names_role(cell, role, chosen) for cell in cells) for role in ("user", "item"))
+
+
+def _is_header(row: list[str], below: Layout, chosen: Mapping[str, Choice]) -> bool:
+    if _is_known_header(row, chosen):
+        return True
+    return not any(map(is_number, row)) and any(
+        any(names_role(cell, role, chosen) for role in ("user", "item", "rating"))
+        or (cell.lower() not in NOT_RATED and below.is_numeric(position))
+        for position, cell in enumerate(row)
     )
 
 
 def _is_table(layout: Layout, chosen: Mapping[str, Choice]) -> bool:
-    if layout.header and _is_known_header(layout.header, chosen) and layout.width >= 2:
-        return True
     regular = sum(len(row) == layout.width for row in layout.rows)
-    return layout.width >= 2 and 2 * regular >= len(layout.rows)
+    is_regular = 2 * regular >= len(layout.rows)
+    return layout.width >= 2 and (is_regular or _is_known_header(layout.header, chosen))
 
 
 def _plausibility(layout: Layout, chosen: Mapping[str, Choice]) -> tuple[bool, int, int]:
-    """A known header counts most, then using every line, then columns of numbers."""
+    """A known header counts most, then passing over few rows, then columns of numbers."""
     numeric = sum(map(layout.is_numeric, range(min(layout.width, 20))))
     if layout.separator == SPACES and numeric < layout.width:
         numeric = -1  # Names and titles have spaces in them.
-    has_names = layout.header is not None and _is_known_header(layout.header, chosen)
-    return has_names, len(layout.rows) + (layout.header is not None), numeric
+    return _is_known_header(layout.header, chosen), -layout.title_rows, numeric

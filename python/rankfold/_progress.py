@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -46,4 +47,6 @@ def progress_bar(
 
 
 def _is_watched() -> bool:
+    if threading.current_thread() is not threading.main_thread():
+        return False
     return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numbers
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TypeAlias
 
 #: A column's name or position. None: find it. False: there is none.
@@ -29,7 +29,11 @@ _NAMES = {
     "item": _id_names(_ITEMS, "iid asin isbn sku", "i title parentasin"),
     "rating": [
         {"rating", "ratings", "stars", "starrating", "score", "overall", "grade"}
-        | {noun + "rating" for noun in ("user", "book", "movie", "item", "product")},
+        | {
+            noun + end
+            for noun in ("user", "review", "book", "movie", "item", "product")
+            for end in ("rating", "score")
+        },
         {"r", "rate", "value", "label", "count", "plays", "playcount", "clicks", "quantity"},
         {"weight"},  # As play counts are often published.
     ],
@@ -39,7 +43,12 @@ _NAMES = {
     ],
     "weight": [{"weight", "weights", "sampleweight", "confidence"}],
 }
-_NEVER_A_RATING = re.compile(r"|index|unnamed\d+|.*id")
+_INDEX_OR_ID = re.compile(r"index|Unnamed: 0|(.*[\W_])?id|.*(Id|ID)")
+_NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+
+
+def is_number(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell) is not None
 
 
 def _plain(name: object) -> str:
@@ -57,9 +66,12 @@ def find_roles(
     names: Sequence[object],
     chosen: Mapping[str, Choice],
     has_header: bool,
-    is_numeric: Callable[[int], bool],
+    sample: Callable[[int], Iterable[str]],
 ) -> dict[str, int]:
-    """The position of each role's column. Roles that are not in ``chosen`` are not looked for."""
+    """The position of each role's column. Roles that are not in ``chosen`` are not looked for.
+
+    ``sample`` gives the first cells of a column, as text.
+    """
     found = {
         role: _position(role, choice, names, has_header)
         for role, choice in chosen.items()
@@ -87,14 +99,20 @@ def find_roles(
     for role in ("user", "item"):
         if role not in found:
             raise ValueError(f"found no {role} column among {_listed(names)}: name it with {role}=")
-    if "rating" in open_roles and "rating" not in found:
-        spare = [k for k in unclaimed() if not _NEVER_A_RATING.fullmatch(_plain(names[k]))]
-        if suspects := [names[k] for k in spare if is_numeric(k)]:
-            raise ValueError(
-                f"found no rating column, but {_listed(suspects)} may be it: name it with rating=, "
-                "or pass rating=False if each row is one event"
-            )
+    if "rating" not in open_roles or "rating" in found:
+        return found
+    if suspects := [names[k] for k in unclaimed() if _may_be_ratings(k, names[k], sample(k))]:
+        raise ValueError(
+            f"found no rating column, but {_listed(suspects)} may be it: name it with rating=, "
+            "or pass rating=False if each row is one event"
+        )
     return found
+
+
+def _may_be_ratings(position: int, name: object, cells: Iterable[str]) -> bool:
+    if _INDEX_OR_ID.fullmatch(str(name)) or (position == 0 and name == ""):
+        return False
+    return any(is_number(cell) or cell.lower() in ("true", "false") for cell in cells)
 
 
 def _by_name(role: str, names: Sequence[object], free: list[int]) -> dict[str, int]:

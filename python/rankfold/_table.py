@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import numbers
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Set
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -66,7 +65,7 @@ def from_frame(frame: Any, chosen: Mapping[str, Choice]) -> Table:
         names,
         chosen,
         has_header,
-        lambda k: len(column(k)) > 0 and isinstance(_cell(column(k), 0), numbers.Number),
+        lambda k: _first_cells(_unwrapped(column(k))),
     )
     return Table(
         {role: _unwrapped(column(k)) for role, k in roles.items()},
@@ -76,7 +75,7 @@ def from_frame(frame: Any, chosen: Mapping[str, Choice]) -> Table:
 
 def from_pairs(users: Any, items: Any) -> Table:
     """From two columns of ids. A single id is paired with every id of the other column."""
-    single = [isinstance(ids, str) or not hasattr(ids, "__len__") for ids in (users, items)]
+    single = [_is_single(users), _is_single(items)]
     count = 1 if all(single) else len(items if single[0] else users)
     columns = {
         "user": _repeated(users, count) if single[0] else _unwrapped(users),
@@ -104,17 +103,26 @@ def _columns_of(frame: Any) -> tuple[list[Any], Callable[[int], Any]]:
         return list(frame.columns), frame.to_series
     if hasattr(frame, "iloc") and frame.ndim == 2:  # pandas
         return list(frame.columns), lambda k: frame.iloc[:, k]
-    if isinstance(frame, list | tuple):
-        frame = np.array(frame, dtype=object)
-    if isinstance(frame, np.ndarray) and frame.ndim == 2:
-        return list(range(frame.shape[1])), np.asarray(frame).T.__getitem__
+    rows = np.array(frame, dtype=object) if isinstance(frame, list | tuple) else frame
+    if isinstance(rows, np.ndarray) and rows.ndim == 2:
+        return list(range(rows.shape[1])), np.asarray(rows).T.__getitem__
     raise TypeError(
-        f"expected a frame, a dict of columns or rows of equal length, not {type(frame).__name__}; "
+        f"expected a frame, a dict of columns or rows of equal length, not {frame!r:.60}; "
         "use read_ratings for a file, and Ratings.from_matrix for a users x items matrix"
     )
 
 
+def _is_single(value: Any) -> bool:
+    return (
+        isinstance(value, str | bytes)
+        or not hasattr(value, "__len__")
+        or getattr(value, "ndim", 1) == 0
+    )
+
+
 def _repeated(one_id: Any, count: int) -> Any:
+    if isinstance(one_id, np.ndarray):
+        one_id = one_id.item()
     return np.full(count, one_id) if isinstance(one_id, int | np.integer) else [one_id] * count
 
 
@@ -122,13 +130,17 @@ def _unwrapped(column: Any) -> Any:
     """A pandas column as its NumPy array, where that loses nothing."""
     if isinstance(getattr(column, "dtype", None), np.dtype) and hasattr(column, "to_numpy"):
         return column.to_numpy()
-    if isinstance(column, str) or not hasattr(column, "__len__") or getattr(column, "ndim", 1) != 1:
+    if _is_single(column) or isinstance(column, Mapping | Set) or getattr(column, "ndim", 1) != 1:
         raise TypeError(f"a column must be a one-dimensional sequence, not {column!r:.60}")
     return column
 
 
 def _is_array(column: Any, kinds: str) -> bool:
     return type(column) is np.ndarray and column.dtype.kind in kinds
+
+
+def _first_cells(column: Any) -> Iterator[str]:
+    return (str(_cell(column, row)) for row in range(min(len(column), 200)))
 
 
 def _cell(column: Any, row: int) -> object:

@@ -12,6 +12,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import rankfold as rf
+from rankfold import _options
 from rankfold._demo import run_demo
 
 _MODELS: dict[str, type[rf.Estimator]] = {
@@ -23,6 +24,10 @@ _MODELS: dict[str, type[rf.Estimator]] = {
 
 def _column(text: str) -> str | int | bool:
     return False if text == "none" else int(text) if text.isdecimal() else text
+
+
+def yes_or_no(text: str) -> bool:
+    return _options.choice("header", text, {"yes": True, "no": False})
 
 
 def _share_or_count(text: str) -> float:
@@ -38,6 +43,7 @@ _READ_FLAGS: _Flags = {
     "time": (_column, "the time column, or 'none'"),
     "weight": (_column, "the weight column, or 'none'"),
     "sep": (lambda text: text.replace("\\t", "\t"), "the separator"),
+    "header": (yes_or_no, "whether the first row names the columns: yes or no"),
     "encoding": (str, "the text encoding (default: utf-8)"),
     "duplicates": (str, "for a repeated pair: latest, mean, sum or error"),
     "variable": (str, "the matrix to read from a .mat file"),
@@ -96,6 +102,7 @@ def _parser() -> argparse.ArgumentParser:
         "--test", type=_share_or_count, default=0.2, help="the share or count to test on (0.2)"
     )
     held_out.add_argument("--test-file", help="train on all of FILE, and test on this one")
+    held_out.add_argument("--test-variable", help="test on this other matrix of a .mat file")
     for title, flags in (("reading", _READ_FLAGS), ("training", _MODEL_FLAGS)):
         group = evaluate.add_argument_group(title)
         for name, (parse, text) in flags.items():
@@ -121,8 +128,9 @@ def _evaluate(given: argparse.Namespace) -> None:
 
 def _model(given: argparse.Namespace) -> rf.Estimator:
     kind, options = _MODELS[given.model], _chosen(given, _MODEL_FLAGS)
-    for name in sorted(options.keys() - {field.name for field in dataclasses.fields(kind)}):
-        raise ValueError(f"--{name.replace('_', '-')} does not apply to --model {given.model}")
+    if foreign := options.keys() - {field.name for field in dataclasses.fields(kind)}:
+        flag = "--" + min(foreign).replace("_", "-")
+        raise ValueError(f"{flag} does not apply to --model {given.model}")
     return kind(**options)
 
 
@@ -131,6 +139,8 @@ def _train_and_test(given: argparse.Namespace) -> tuple[rf.Ratings, rf.Ratings]:
     ratings = rf.read_ratings(given.file, **options)
     if given.test_file is not None:
         return ratings, rf.read_ratings(given.test_file, **options)
+    if given.test_variable is not None:
+        return ratings, rf.read_ratings(given.file, **options | {"variable": given.test_variable})
     if given.split == "random":
         return rf.split_random(ratings, given.test, given.seed or 0)
     return (rf.split_by_time if given.split == "time" else rf.split_latest)(ratings, given.test)

@@ -168,16 +168,15 @@ class Estimator:
         """The options as the core takes them, checked."""
         options = self._Options()
         for field in dataclasses.fields(self):
-            name, value = field.name, getattr(self, field.name)
-            check = _CHECKS.get(str(field.type).removesuffix(" | None"))
-            if check is None or (value is None and field.default is None):
-                continue
-            value = _options.seed(value) if name == "seed" else check(name, value)
-            if name not in ("threads", "progress"):
-                setattr(options, name, value)
-        self._set_other_options(options)
+            value = getattr(self, field.name)
+            if value is not None or field.default is not None:
+                self._set_option(options, field, value)
         options.validate()
         return options
 
-    def _set_other_options(self, options: Any) -> None:
-        """Sets the options that are not plain numbers or flags."""
+    def _set_option(self, options: Any, field: dataclasses.Field[Any], value: Any) -> None:
+        """Sets a number or a flag. A model with another kind of option overrides this."""
+        check = _CHECKS[str(field.type).removesuffix(" | None")]
+        value = _options.seed(value) if field.name == "seed" else check(field.name, value)
+        if field.name not in ("threads", "progress"):
+            setattr(options, field.name, value)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import Field, dataclass
 from typing import Any
 
 import numpy as np
@@ -39,14 +39,16 @@ class _FactorModel(Estimator):
     learning_rate_item: float | None = None
     init: str | tuple[ArrayLike, ArrayLike] = "normal"
 
-    def _set_other_options(self, options: Any) -> None:
-        if not isinstance(self.init, tuple | list):
-            options.init = _options.choice("init", self.init, _core.Init.__members__)
-            return
-        starts = [np.ascontiguousarray(start, np.float32) for start in self.init]
-        if len(starts) != 2 or any(start.shape[1:] != (self.rank,) for start in starts):
-            raise ValueError(f"init must be two matrices with rank={self.rank} columns each")
-        options.start_from(*starts)
+    def _set_option(self, options: Any, field: Field[Any], value: Any) -> None:
+        if field.name != "init":
+            super()._set_option(options, field, value)
+        elif isinstance(value, tuple | list):
+            starts = [np.ascontiguousarray(start, np.float32) for start in value]
+            if len(starts) != 2 or any(start.shape[1:] != (self.rank,) for start in starts):
+                raise ValueError(f"init must be two matrices with rank={self.rank} columns each")
+            options.start_from(*starts)
+        else:
+            options.init = _options.choice("init", value, _core.Init.__members__)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

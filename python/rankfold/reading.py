@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+from rankfold import _options
 from rankfold._roles import Choice
 from rankfold.ratings import Ratings, build
 
@@ -19,6 +20,7 @@ def read_ratings(
     time: Choice = None,
     weight: Choice = None,
     sep: str | None = None,
+    header: bool | None = None,
     encoding: str = "utf-8",
     duplicates: str | None = None,
     variable: str | None = None,
@@ -34,6 +36,8 @@ def read_ratings(
         As for `Ratings`. Without a header, the columns are user, item, rating and time.
     sep : str, optional
         By default found from the first lines: a tab, ``::``, ``;``, ``|``, a comma or spaces.
+    header : bool, optional
+        Whether the first row names the columns. By default its contents decide.
     encoding : str
     variable : str, optional
         The matrix to read from a ``.mat`` file that holds several.
@@ -51,20 +55,22 @@ def read_ratings(
     path.open("rb").close()  # The same error for a missing file, whichever library would read it.
 
     if is_mat or path.name.lower().endswith((".mtx", ".mtx.gz", ".mtx.bz2")):
-        for name, value in (*chosen.items(), ("sep", sep)):
+        for name, value in (*chosen.items(), ("sep", sep), ("header", header)):
             if value is not None:
                 raise ValueError(f"{name}= does not apply to a matrix file such as {path}")
         try:
             matrix = _read_mat(path, variable) if is_mat else _read_matrix_market(path)
             return Ratings.from_matrix(matrix, duplicates=duplicates, threads=threads)
-        except (ValueError, OSError, EOFError) as error:
+        except (ValueError, OSError, EOFError, OverflowError) as error:
             raise ValueError(f"{path}: {error}") from None
 
     if sep is not None and (not isinstance(sep, str) or not sep or set(sep) & set('"\r\n')):
         raise ValueError(f"sep must be text without quotes or line ends, not {sep!r}")
     from rankfold._delimited import read_delimited
 
-    return Ratings._of(build(read_delimited(path, chosen, sep, encoding), duplicates, threads))
+    has_header = None if header is None else _options.flag("header", header)
+    table = read_delimited(path, chosen, sep, has_header, encoding)
+    return Ratings._of(build(table, duplicates, threads))
 
 
 def _read_mat(path: Path, variable: str | None) -> Any:

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -43,9 +44,10 @@ std::int64_t length(const IdColumn& column);
 class IdMap {
  public:
   IdMap() : IdMap({}, {}, false) {}
-  /// Both lists are sorted and distinct, and no text spells a 64-bit integer.
+  /// Both lists are sorted and distinct, and no text spells a 64-bit integer. `poll` is as in
+  /// Execution.
   IdMap(std::span<const std::int64_t> integers, std::span<const std::string_view> texts,
-        bool given_as_text);
+        bool given_as_text, const std::function<void()>& poll = {});
 
   Index size() const;
   std::span<const std::int64_t> integers() const;

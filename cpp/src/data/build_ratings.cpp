@@ -211,16 +211,17 @@ class Builder {
 
 BuildResult build_ratings(const Columns& columns, Duplicates duplicates,
                           const Execution& execution) {
-  const Team team(execution);
-  check_lengths(columns);
-  check_values(columns, team);
-  if (duplicates == Duplicates::kDefault) {
-    duplicates = columns.ratings.empty() ? Duplicates::kSum : Duplicates::kLatest;
-  }
-  if (columns.times.empty() && columns.weights.empty()) {
-    return Builder<PlainEntry>(columns, duplicates, team).build();
-  }
-  return Builder<FullEntry>(columns, duplicates, team).build();
+  return Team::run(execution, 4 * length(columns.users), [&](const Team& team) {
+    check_lengths(columns);
+    check_values(columns, team);
+    if (duplicates == Duplicates::kDefault) {
+      duplicates = columns.ratings.empty() ? Duplicates::kSum : Duplicates::kLatest;
+    }
+    if (columns.times.empty() && columns.weights.empty()) {
+      return Builder<PlainEntry>(columns, duplicates, team).build();
+    }
+    return Builder<FullEntry>(columns, duplicates, team).build();
+  });
 }
 
 }  // namespace rankfold

@@ -22,8 +22,13 @@ void sort_in_parallel(std::vector<Key>& keys, const Team& team) {
   std::vector<Key> merged(keys.size());
   for (std::int64_t run = kGrain; run < std::ssize(keys); run *= 2) {
     team.parallel_for(Cuts::every(2 * run, std::ssize(keys)), [&](auto begin, auto end) {
+      const auto less = [&, calls = std::int64_t{0}](const Key& a, const Key& b) mutable {
+        if (++calls % kGrain == 0) team.poll();
+        return a < b;
+      };
       const auto middle = keys.begin() + std::min(begin + run, end);
-      std::merge(keys.begin() + begin, middle, middle, keys.begin() + end, merged.begin() + begin);
+      std::merge(keys.begin() + begin, middle, middle, keys.begin() + end, merged.begin() + begin,
+                 less);
     });
     keys.swap(merged);
   }
@@ -45,8 +50,7 @@ std::vector<Key> hash_distinct(const Column& ids, const Team& team) {
     sets[part] = std::move(set);
   });
   for (; sets.size() > 1; sets.pop_back()) {
-    team.poll();
-    for (const Key key : sets.back().keys()) sets.front().insert(key);
+    team.for_each(sets.back().keys(), [&](Key key) { sets.front().insert(key); });
   }
   return sets.front().keys();
 }
@@ -86,7 +90,7 @@ IdMap collect(std::span<const Integer> ids, const char* /*name*/, const Team& te
     distinct = hash_distinct<std::int64_t>(ids, team);
     sort_in_parallel(distinct, team);
   }
-  return IdMap(distinct, {}, false);
+  return IdMap(distinct, {}, false, [&] { team.poll(); });
 }
 
 template <class Texts>
@@ -101,13 +105,13 @@ IdMap collect(const Texts& ids, const char* name, const Team& team) {
 
   std::vector<std::int64_t> integers;
   std::vector<std::string_view> texts;
-  for (const std::string_view id : hash_distinct<std::string_view>(ids, team)) {
+  team.for_each(hash_distinct<std::string_view>(ids, team), [&](std::string_view id) {
     if (const auto integer = as_integer(id)) {
       integers.push_back(*integer);
     } else {
       texts.push_back(id);
     }
-  }
+  });
   sort_in_parallel(integers, team);
   sort_in_parallel(texts, team);
 
@@ -115,7 +119,7 @@ IdMap collect(const Texts& ids, const char* name, const Team& team) {
   if constexpr (std::same_as<Texts, PackedText>) {
     given_as_text = !ids.numerals || !std::ranges::all_of(texts, is_numeral);
   }
-  return IdMap(integers, texts, given_as_text);
+  return IdMap(integers, texts, given_as_text, [&] { team.poll(); });
 }
 
 template <class Id>

@@ -66,20 +66,25 @@ void sort_by_pair(std::span<Entry> entries, Index first_user, int user_bits, Ind
   const int passes = (user_bits + item_bits + kWidestDigit - 1) / kWidestDigit;
   const int digit_bits = (user_bits + item_bits + passes - 1) / passes;
 
+  const auto digit = [=](const Entry& entry, int pass) {
+    const auto key =
+        (static_cast<std::uint64_t>(entry.user - first_user) << item_bits) | entry.item;
+    return (key >> (pass * digit_bits)) & ((1 << digit_bits) - 1);
+  };
+
   Array<Entry> spare(entries.size());
   std::span<Entry> from = entries;
   std::span<Entry> to = spare;
   std::vector<std::int64_t> cursors(std::size_t{1} << digit_bits);
+  std::vector<std::int64_t> counts(cursors.size());  // For the next pass, taken during this one.
+  for (const Entry& entry : from) ++counts[digit(entry, 0)];
   for (int pass = 0; pass < passes; ++pass) {
-    const auto digit = [=, mask = cursors.size() - 1](const Entry& entry) {
-      const auto key =
-          (static_cast<std::uint64_t>(entry.user - first_user) << item_bits) | entry.item;
-      return (key >> (pass * digit_bits)) & mask;
-    };
-    std::ranges::fill(cursors, 0);
-    for (const Entry& entry : from) ++cursors[digit(entry)];
-    std::exclusive_scan(cursors.begin(), cursors.end(), cursors.begin(), std::int64_t{0});
-    for (const Entry& entry : from) to[cursors[digit(entry)]++] = entry;
+    std::exclusive_scan(counts.begin(), counts.end(), cursors.begin(), std::int64_t{0});
+    std::ranges::fill(counts, 0);
+    for (const Entry entry : from) {
+      to[cursors[digit(entry, pass)]++] = entry;
+      if (pass + 1 < passes) ++counts[digit(entry, pass + 1)];
+    }
     std::swap(from, to);
   }
   if (from.data() != entries.data()) std::ranges::copy(from, entries.begin());

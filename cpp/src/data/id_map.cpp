@@ -4,6 +4,7 @@
 #include "data/indexed_set.h"
 #include "data/numerals.h"
 #include "rankfold/ids.h"
+#include "support/cuts.h"
 #include "support/require.h"
 
 namespace rankfold {
@@ -40,11 +41,15 @@ std::int64_t length(const IdColumn& column) {
 }
 
 IdMap::IdMap(std::span<const std::int64_t> integers, std::span<const std::string_view> texts,
-             bool given_as_text) {
+             bool given_as_text, const std::function<void()>& poll) {
   require(std::ssize(integers) + std::ssize(texts) <= kMaxIds, "there are more than ", kMaxIds,
           " distinct ids");
   auto tables = std::make_shared<Tables>();
   tables->given_as_text = given_as_text;
+  const auto insert = [&](auto& set, auto id) {
+    if (poll && set.keys().size() % kGrain == 0) poll();
+    set.insert(id);
+  };
 
   tables->integers.assign(integers.begin(), integers.end());
   constexpr std::uint64_t kSlotsForAnId = 32;
@@ -54,14 +59,14 @@ IdMap::IdMap(std::span<const std::int64_t> integers, std::span<const std::string
     for (const std::int64_t id : integers) tables->by_distance[tables->distance(id)] = position++;
   } else {
     tables->scattered.reserve(integers.size());
-    for (const std::int64_t id : integers) tables->scattered.insert(id);
+    for (const std::int64_t id : integers) insert(tables->scattered, id);
   }
 
   for (const std::string_view text : texts) tables->bytes += text;
   tables->texts.reserve(texts.size());
   std::string_view rest = tables->bytes;
   for (const std::string_view text : texts) {
-    tables->texts.insert(rest.substr(0, text.size()));
+    insert(tables->texts, rest.substr(0, text.size()));
     rest.remove_prefix(text.size());
   }
   tables_ = std::move(tables);

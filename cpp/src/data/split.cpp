@@ -22,12 +22,14 @@ Split divide(const Ratings& ratings, const Labels& is_test, const Team& team) {
 }
 
 template <class IsTest>
-Split divide_by(const Ratings& ratings, const IsTest& is_test, const Team& team) {
-  Labels labels(ratings.size());
-  team.parallel_for(Cuts::every(kGrain, ratings.size()), [&](auto begin, auto end) {
-    for (auto k = begin; k < end; ++k) labels[k] = is_test(k);
+Split divide_by(const Ratings& ratings, const IsTest& is_test, const Execution& execution) {
+  return Team::run(execution, 4 * ratings.size(), [&](const Team& team) {
+    Labels labels(ratings.size());
+    team.parallel_for(Cuts::every(kGrain, ratings.size()), [&](auto begin, auto end) {
+      for (auto k = begin; k < end; ++k) labels[k] = is_test(k);
+    });
+    return divide(ratings, labels, team);
   });
-  return divide(ratings, labels, team);
 }
 
 // Tests on places [first, last) of a random order.
@@ -38,7 +40,7 @@ Split divide_shuffled(const Ratings& ratings, std::int64_t first, std::int64_t l
     const std::int64_t place = shuffle[k];
     return place >= first && place < last;
   };
-  return divide_by(ratings, is_test, Team(execution));
+  return divide_by(ratings, is_test, execution);
 }
 
 // A share is rounded to the nearest count, but not down to none.
@@ -90,28 +92,29 @@ Split split_by_time(const Ratings& ratings, TestSize test, const Execution& exec
   const auto is_test = [&](std::int64_t k) {
     return train_on_cut ? ratings.times[k] > cut : ratings.times[k] >= cut;
   };
-  return divide_by(ratings, is_test, Team(execution));
+  return divide_by(ratings, is_test, execution);
 }
 
 Split split_latest(const Ratings& ratings, TestSize test, const Execution& execution) {
   require_times(ratings);
-  const Team team(execution);
-  const auto& offsets = ratings.by_user.offsets;
-  Labels is_test(ratings.size(), 0);
-  team.parallel_for(row_cuts(ratings.by_user), [&](auto begin, auto end) {
-    std::vector<std::tuple<double, std::uint64_t, std::int64_t>> history;
-    for (auto user = begin; user < end; ++user) {
-      history.clear();
-      for (auto k = offsets[user]; k < offsets[user + 1]; ++k) {
-        history.emplace_back(ratings.times[k], mix(k), k);
+  return Team::run(execution, 4 * ratings.size(), [&](const Team& team) {
+    const auto& offsets = ratings.by_user.offsets;
+    Labels is_test(ratings.size(), 0);
+    team.parallel_for(row_cuts(ratings.by_user), [&](auto begin, auto end) {
+      std::vector<std::tuple<double, std::uint64_t, std::int64_t>> history;
+      for (auto user = begin; user < end; ++user) {
+        history.clear();
+        for (auto k = offsets[user]; k < offsets[user + 1]; ++k) {
+          history.emplace_back(ratings.times[k], mix(k), k);
+        }
+        const std::int64_t count = std::ssize(history);
+        const auto latest = history.end() - std::min(test_count(test, count), count - 1);
+        std::ranges::nth_element(history, latest);
+        std::for_each(latest, history.end(), [&](const auto& e) { is_test[std::get<2>(e)] = 1; });
       }
-      const std::int64_t count = std::ssize(history);
-      const auto latest = history.end() - std::min(test_count(test, count), count - 1);
-      std::ranges::nth_element(history, latest);
-      std::for_each(latest, history.end(), [&](const auto& e) { is_test[std::get<2>(e)] = 1; });
-    }
+    });
+    return divide(ratings, is_test, team);
   });
-  return divide(ratings, is_test, team);
 }
 
 }  // namespace rankfold

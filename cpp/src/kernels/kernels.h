@@ -55,6 +55,7 @@ struct SgdJob {
   int stride;
   float rate;
   float bias_rate;
+  float heaviest;  // A greater weight steps as this one does.
 };
 
 inline constexpr int kQuadsReadAhead = 16;

@@ -64,8 +64,13 @@ class SgdPass {
     const Float4 errors =
         load<Float4>(quad.ratings) - biases - both_gains * stored_dots - user.bias;
     Float4 pulls = gains != 0 ? errors : Float4{};
-    if (job_.weights != nullptr) pulls *= load<Float4>(job_.weights + 4 * t);
-    squared_errors_ += pulls * errors;
+    if (job_.weights == nullptr) {
+      squared_errors_ += pulls * errors;
+    } else {
+      const auto weights = load<Float4>(job_.weights + 4 * t);
+      squared_errors_ += weights * pulls * errors;
+      pulls *= weights < job_.heaviest ? weights : Float4{} + job_.heaviest;
+    }
 
     user.bias = user.bias_keep * user.bias + job_.bias_rate * user.gain * user.gain * sum(pulls);
     const Float4 new_biases = bias_keeps * biases + job_.bias_rate * gains * gains * pulls;

@@ -1,3 +1,5 @@
+#include "serve/predict.h"
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -13,6 +15,7 @@ namespace rankfold {
 namespace {
 
 constexpr std::int64_t kBatch = 1 << 12;
+constexpr std::int64_t kPairCost = 16;
 
 /// Pairs as positions in the model.
 struct Batch {
@@ -93,40 +96,41 @@ struct ErrorTotals {
 
 Array<float> predict(const Model& model, const IdColumn& users, const IdColumn& items,
                      Unknown unknown, const Execution& execution) {
-  const Team team(execution);
-  require(length(users) == length(items), "there are ", length(users), " users but ", length(items),
-          " items");
-  if (unknown == Unknown::kError) {
-    require_known(model.user_ids, distinct_ids(users, "user", team), "user", team);
-    require_known(model.item_ids, distinct_ids(items, "item", team), "item", team);
-  }
-  Array<float> out(length(users));
-  team.parallel_for(Cuts::every(kBatch, std::ssize(out)), [&](auto begin, auto end) {
-    Batch batch(end - begin);
-    model.user_ids.find(users, begin, std::span(batch.users).first(batch.size));
-    model.item_ids.find(items, begin, std::span(batch.items).first(batch.size));
-    predict_batch(model, batch, &out[begin]);
+  return Team::run(execution, kPairCost * length(users), [&](const Team& team) {
+    require(length(users) == length(items), "there are ", length(users), " users but ",
+            length(items), " items");
+    if (unknown == Unknown::kError) {
+      require_known(model.user_ids, distinct_ids(users, "user", team), "user", team);
+      require_known(model.item_ids, distinct_ids(items, "item", team), "item", team);
+    }
+    Array<float> out(length(users));
+    team.parallel_for(Cuts::every(kBatch, std::ssize(out)), [&](auto begin, auto end) {
+      Batch batch(end - begin);
+      model.user_ids.find(users, begin, std::span(batch.users).first(batch.size));
+      model.item_ids.find(items, begin, std::span(batch.items).first(batch.size));
+      predict_batch(model, batch, &out[begin]);
+    });
+    return out;
   });
-  return out;
 }
 
 Array<float> predict(const Model& model, const Ratings& pairs, Unknown unknown,
                      const Execution& execution) {
-  const Team team(execution);
-  if (unknown == Unknown::kError) {
-    require_known(model.user_ids, pairs.users, "user", team);
-    require_known(model.item_ids, pairs.items, "item", team);
-  }
-  const Entries entries(model, pairs, team);
-  Array<float> out(pairs.size());
-  team.parallel_for(Cuts::every(kBatch, pairs.size()), [&](auto begin, auto end) {
-    predict_batch(model, entries.batch(begin, end), &out[begin]);
+  return Team::run(execution, kPairCost * pairs.size(), [&](const Team& team) {
+    if (unknown == Unknown::kError) {
+      require_known(model.user_ids, pairs.users, "user", team);
+      require_known(model.item_ids, pairs.items, "item", team);
+    }
+    const Entries entries(model, pairs, team);
+    Array<float> out(pairs.size());
+    team.parallel_for(Cuts::every(kBatch, pairs.size()), [&](auto begin, auto end) {
+      predict_batch(model, entries.batch(begin, end), &out[begin]);
+    });
+    return out;
   });
-  return out;
 }
 
-Scores evaluate(const Model& model, const Ratings& test, const Execution& execution) {
-  const Team team(execution);
+Scores evaluate(const Model& model, const Ratings& test, const Team& team) {
   require(test.size() > 0, "there are no test ratings");
   const Entries entries(model, test, team);
   const auto totals =
@@ -143,6 +147,11 @@ Scores evaluate(const Model& model, const Ratings& test, const Execution& execut
       });
   const auto count = static_cast<double>(test.size());
   return {std::sqrt(totals.squared / count), totals.absolute / count, test.size(), totals.cold};
+}
+
+Scores evaluate(const Model& model, const Ratings& test, const Execution& execution) {
+  return Team::run(execution, kPairCost * test.size(),
+                   [&](const Team& team) { return evaluate(model, test, team); });
 }
 
 }  // namespace rankfold

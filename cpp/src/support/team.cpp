@@ -1,7 +1,14 @@
+// A call opens one parallel region, and hands its loops to the threads inside it. A region for
+// each loop would end in a barrier that spins for milliseconds whenever another process holds one
+// of the cores; here the caller waits only for tasks that have begun.
 #include "support/team.h"
 
+#include <algorithm>
 #include <atomic>
+#include <chrono>
+#include <condition_variable>
 #include <exception>
+#include <mutex>
 #include <system_error>
 
 #include "support/host.h"
@@ -14,9 +21,15 @@
 namespace rankfold {
 namespace {
 
-using Work = std::function<void(int member)>;
-
-void run_on_plain_threads(int threads, const Work& work) {
+// Runs work(0) on the calling thread, and work(1), work(2) ... on as many others as can be had.
+void run_on_threads(int threads, const std::function<void(int member)>& work) {
+#ifdef _OPENMP
+  if (!is_forked_child()) {  // There, libgomp would wait for the parent's threads for ever.
+#pragma omp parallel num_threads(threads)
+    work(omp_get_thread_num());
+    return;
+  }
+#endif
   std::vector<std::thread> helpers;
   helpers.reserve(threads);
   try {
@@ -27,86 +40,136 @@ void run_on_plain_threads(int threads, const Work& work) {
   for (std::thread& helper : helpers) helper.join();
 }
 
-void run_on_threads([[maybe_unused]] int team_size, int needed, const Work& work) {
-#ifdef _OPENMP
-  if (!is_forked_child()) {  // There, libgomp would wait for the parent's threads for ever.
-    // Always the whole team: libgomp ends and restarts threads when the size changes.
-#pragma omp parallel num_threads(team_size)
-    work(omp_get_thread_num());
-    return;
+/// Each thread starts on its own share of the tasks and then helps with the others'. A loop that
+/// is repeated therefore finds most of its data in the same core's cache.
+class Loop {
+ public:
+  Loop(std::int64_t count, int threads, const std::function<void(std::int64_t)>& task)
+      : task_(task), shares_(std::min<std::int64_t>(count, threads)) {
+    const std::int64_t shares = std::ssize(shares_);
+    for (std::int64_t k = 0; k < shares; ++k) {
+      shares_[k].next = count * k / shares;
+      shares_[k].end = count * (k + 1) / shares;
+    }
   }
-#endif
-  run_on_plain_threads(needed, work);
-}
 
-struct alignas(64) Share {
-  std::atomic<std::int64_t> next;
-  std::int64_t end;
+  void work(int member) noexcept {
+    try {
+      for (std::size_t turn = 0; turn < shares_.size(); ++turn) {
+        Share& share = shares_[(member + turn) % shares_.size()];
+        for (std::int64_t k = share.next++; k < share.end && !failed_; k = share.next++) task_(k);
+      }
+    } catch (...) {
+      if (!failed_.exchange(true)) failure_ = std::current_exception();
+    }
+  }
+
+  void rethrow_failure() const {
+    if (failure_) std::rethrow_exception(failure_);
+  }
+
+ private:
+  struct alignas(64) Share {
+    std::atomic<std::int64_t> next;
+    std::int64_t end;
+  };
+
+  const std::function<void(std::int64_t)>& task_;
+  std::vector<Share> shares_;
+  std::atomic<bool> failed_ = false;
+  std::exception_ptr failure_;
 };
 
 }  // namespace
 
-Cuts Cuts::every(std::int64_t step, std::int64_t size) {
-  Cuts cuts;
-  for (std::int64_t end = 0; end < size;) {
-    end = std::min(end + std::max<std::int64_t>(step, 1), size);
-    cuts.bounds_.push_back(end);
-  }
-  return cuts;
-}
+class Team::Helpers {
+ public:
+  explicit Helpers(int threads) : threads_(threads) {}
 
-Cuts Cuts::balanced(std::span<const std::int64_t> offsets, std::int64_t parts) {
-  Cuts cuts;
-  for (std::int64_t part = 1; part < parts; ++part) {
-    const std::int64_t entries = offsets.back() / parts * part;
-    cuts.bounds_.push_back(std::ranges::lower_bound(offsets, entries) - offsets.begin());
-  }
-  cuts.bounds_.push_back(std::ssize(offsets) - 1);
-  return cuts;
-}
-
-Team::Team(const Execution& execution)
-    : threads_(execution.threads.value_or(0)), poll_(execution.poll) {
-  require(!execution.threads || (threads_ >= 1 && threads_ <= kMaxThreads),
-          "threads must be from 1 to ", kMaxThreads, ", not ", threads_);
-}
-
-int Team::threads() const {
-  if (threads_ == 0) threads_ = default_threads();
-  return threads_;
-}
-
-// Each thread starts on its own share of the tasks and then helps with the others'. A loop that is
-// repeated therefore finds most of its data in the same core's cache.
-void Team::parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& task) const {
-  const int members = count <= 1 ? 1 : static_cast<int>(std::min<std::int64_t>(threads(), count));
-  std::vector<Share> shares(members);
-  for (int member = 0; member < members; ++member) {
-    shares[member].next = count * member / members;
-    shares[member].end = count * (member + 1) / members;
-  }
-
-  std::atomic<bool> failed = false;
-  std::exception_ptr failure;
-  const auto work = [&](int member) {
-    try {
-      for (int turn = 0; turn < members && member < members; ++turn) {
-        Share& share = shares[(member + turn) % members];
-        for (std::int64_t k = share.next++; k < share.end && !failed; k = share.next++) {
-          poll();
-          task(k);
-        }
-      }
-    } catch (...) {
-      if (!failed.exchange(true)) failure = std::current_exception();
+  /// What every thread but the caller does, until dismiss().
+  void serve(int member) {
+    for (std::uint64_t seen = 0; !dismissed_;) {
+      wait_until([&] { return loops_started_ != seen || dismissed_; });
+      seen = loops_started_;
+      ++working_;  // Before reading loop_, so that the caller cannot end the loop in between.
+      if (Loop* loop = loop_) loop->work(member);
+      if (--working_ == 0) wake_all();
     }
-  };
-  if (members == 1) {
-    work(0);
-  } else {
-    run_on_threads(threads(), members, work);
   }
+
+  void run(std::int64_t count, const std::function<void(std::int64_t)>& task) {
+    Loop loop(count, threads_, task);
+    loop_ = &loop;
+    ++loops_started_;
+    wake_all();
+    loop.work(0);
+    loop_ = nullptr;
+    wait_until([&] { return working_ == 0; });
+    loop.rethrow_failure();
+  }
+
+  void dismiss() {
+    dismissed_ = true;
+    wake_all();
+  }
+
+ private:
+  // Spins for about as long as it would take to sleep and wake, then sleeps.
+  template <class Condition>
+  void wait_until(const Condition& holds) {
+    const auto give_up = std::chrono::steady_clock::now() + std::chrono::microseconds(100);
+    while (!holds()) {
+      if (std::chrono::steady_clock::now() < give_up) continue;
+      std::unique_lock lock(mutex_);
+      changed_.wait(lock, holds);
+      return;
+    }
+  }
+
+  void wake_all() {
+    const std::scoped_lock lock(mutex_);
+    changed_.notify_all();
+  }
+
+  int threads_;
+  std::atomic<Loop*> loop_ = nullptr;
+  std::atomic<std::uint64_t> loops_started_ = 0;
+  std::atomic<int> working_ = 0;
+  std::atomic<bool> dismissed_ = false;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+};
+
+void Team::gather(const Execution& execution, std::int64_t cost,
+                  const std::function<void(const Team&)>& job) {
+  const int asked = execution.threads.value_or(1);
+  require(asked >= 1 && asked <= kMaxThreads, "threads must be from 1 to ", kMaxThreads, ", not ",
+          asked);
+  const bool is_small = cost < 4 * kGrain;
+  const int threads = is_small ? 1 : execution.threads ? asked : default_threads();
+  if (threads == 1) return job(Team(execution, nullptr));
+
+  Helpers helpers(threads);
+  std::exception_ptr failure;
+  run_on_threads(threads, [&](int member) {
+    if (member > 0) return helpers.serve(member);
+    try {
+      job(Team(execution, &helpers));
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    helpers.dismiss();
+  });
   if (failure) std::rethrow_exception(failure);
+}
+
+void Team::parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& task) const {
+  const auto polled_task = [&](std::int64_t k) {
+    poll();
+    task(k);
+  };
+  if (helpers_ != nullptr && count > 1) return helpers_->run(count, polled_task);
+  for (std::int64_t k = 0; k < count; ++k) polled_task(k);
 }
 
 }  // namespace rankfold

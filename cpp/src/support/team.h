@@ -1,40 +1,28 @@
 // The one place where threads start.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <functional>
-#include <span>
+#include <optional>
 #include <thread>
 #include <vector>
 
 #include "rankfold/execution.h"
+#include "support/cuts.h"
 
 namespace rankfold {
 
-/// How many simple operations are worth handing to another thread.
-inline constexpr std::int64_t kGrain = 1 << 16;
-
-/// Consecutive ranges: part k is [begin(k), end(k)).
-class Cuts {
- public:
-  /// 0 .. size in ranges of `step`.
-  static Cuts every(std::int64_t step, std::int64_t size);
-  /// The rows of a sparse matrix in `parts` ranges with about as many entries each.
-  static Cuts balanced(std::span<const std::int64_t> offsets, std::int64_t parts);
-
-  std::int64_t parts() const { return std::ssize(bounds_) - 1; }
-  std::int64_t begin(std::int64_t part) const { return bounds_[part]; }
-  std::int64_t end(std::int64_t part) const { return bounds_[part + 1]; }
-
- private:
-  std::vector<std::int64_t> bounds_{0};
-};
-
-/// The threads of one public call.
+/// The threads of one public call. Only the calling thread may start a loop.
 class Team {
  public:
-  explicit Team(const Execution& execution);
+  /// Returns job(team). `cost` is roughly its number of simple operations: a small job gets no
+  /// thread but the caller's.
+  template <class Job>
+  static auto run(const Execution& execution, std::int64_t cost, const Job& job) {
+    std::optional<std::invoke_result_t<Job, const Team&>> result;
+    gather(execution, cost, [&](const Team& team) { result = job(team); });
+    return *std::move(result);
+  }
 
   /// Runs task(0) .. task(count - 1) in any order. The first exception stops the loop and is
   /// rethrown here.
@@ -58,16 +46,29 @@ class Team {
     return total;
   }
 
+  /// A serial loop that can be cancelled.
+  template <class Values, class Visit>
+  void for_each(const Values& values, const Visit& visit) const {
+    for (std::size_t k = 0; k < values.size(); ++k) {
+      if (k % kGrain == 0) poll();
+      visit(values[k]);
+    }
+  }
+
   /// Lets the caller cancel. parallel_for does this between tasks; a long task does it itself.
   void poll() const {
     if (poll_ && std::this_thread::get_id() == caller_) poll_();
   }
 
  private:
-  int threads() const;
+  class Helpers;
 
-  mutable int threads_;  // 0 until a loop needs the default, which costs system calls.
-  std::function<void()> poll_;
+  Team(const Execution& execution, Helpers* helpers) : poll_(execution.poll), helpers_(helpers) {}
+  static void gather(const Execution& execution, std::int64_t cost,
+                     const std::function<void(const Team&)>& job);
+
+  const std::function<void()>& poll_;
+  Helpers* helpers_;  // Null if the caller works alone.
   std::thread::id caller_ = std::this_thread::get_id();
 };
 

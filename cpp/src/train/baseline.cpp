@@ -37,10 +37,11 @@ class Baseline final : public Trainer {
 
 Model fit(const Ratings& train, const BaselineOptions& options, const FitContext& context) {
   validate(options);
-  const Team team(context);
-  const Summary summary(train.by_user, true, team);
-  Baseline trainer(train, summary, options, team);
-  return run_epochs(trainer, train, summary, options, kDefaultTol, context, team);
+  return Team::run(context, train.size(), [&](const Team& team) {
+    const Summary summary(train.by_user, true, team);
+    Baseline trainer(train, summary, options, team);
+    return run_epochs(trainer, train, summary, options, {kDefaultTol}, context, team);
+  });
 }
 
 }  // namespace rankfold

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "rankfold/errors.h"
+#include "serve/predict.h"
 #include "support/require.h"
 
 namespace rankfold {
@@ -60,16 +61,17 @@ Model snapshot(const Trainer& trainer, int epoch, const Ratings& train, const Su
 }  // namespace
 
 Model run_epochs(Trainer& trainer, const Ratings& train, const Summary& summary,
-                 const CommonOptions& options, double default_tol, const FitContext& context,
-                 const Team& team) {
+                 const CommonOptions& options, const Landmarks& landmarks,
+                 const FitContext& context, const Team& team) {
   const double unit = summary.spread * summary.spread * summary.mean_weight;  // Of the loss.
   const double least_change = options.tol ? *options.tol * static_cast<double>(train.size())
-                                          : default_tol * unit * summary.count;
+                                          : landmarks.default_tol * unit * summary.count;
   const double most_errors = kDivergence * std::max(summary.count, trainer.starting_errors());
 
   std::vector<Epoch> history;
   std::optional<Model> best;
   Epoch best_epoch;
+  int plateau_end = 0;
   double last_loss = std::numeric_limits<double>::infinity();
   for (int done = 0; done < options.epochs; ++done) {
     const Loss loss = trainer.run_epoch(done);
@@ -79,7 +81,7 @@ Model run_epochs(Trainer& trainer, const Ratings& train, const Summary& summary,
 
     if (context.validation != nullptr) {
       Model model = snapshot(trainer, epoch.number, train, summary, options.clip, team);
-      epoch.validation_rmse = evaluate(model, *context.validation, context).rmse;
+      epoch.validation_rmse = evaluate(model, *context.validation, team).rmse;
       if (!best || epoch.validation_rmse < best_epoch.validation_rmse) {
         best = std::move(model);
         best_epoch = epoch;
@@ -88,8 +90,13 @@ Model run_epochs(Trainer& trainer, const Ratings& train, const Summary& summary,
     history.push_back(epoch);
     if (context.on_epoch) context.on_epoch(epoch);
 
-    if (best && epoch.number - best_epoch.number >= options.patience) break;
-    if (std::abs(std::exchange(last_loss, epoch.loss) - epoch.loss) < least_change) break;
+    const double change = std::abs(std::exchange(last_loss, epoch.loss) - epoch.loss);
+    if (loss.errors > landmarks.plateau && epoch.number <= options.epochs / 4) {
+      plateau_end = epoch.number;
+      continue;
+    }
+    const int idle_epochs = epoch.number - std::max(best_epoch.number, plateau_end);
+    if (change < least_change || (best && idle_epochs >= options.patience)) break;
   }
 
   if (!best) {

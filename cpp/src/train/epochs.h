@@ -2,6 +2,8 @@
 // standard units back to the ratings' own.
 #pragma once
 
+#include <limits>
+
 #include "rankfold/train.h"
 #include "support/team.h"
 #include "train/summary.h"
@@ -26,9 +28,16 @@ class Trainer {
   virtual double starting_errors() const { return 0; }
 };
 
-/// `default_tol` is in standard units, and applies if options.tol is unset.
+/// What a method knows about its own loss curve, in standard units.
+struct Landmarks {
+  double default_tol = 0;
+  /// Small factors need some epochs to grow, during which the errors stay above this and hardly
+  /// move. That is no reason to stop, for the first quarter of the epochs.
+  double plateau = std::numeric_limits<double>::infinity();
+};
+
 Model run_epochs(Trainer& trainer, const Ratings& train, const Summary& summary,
-                 const CommonOptions& options, double default_tol, const FitContext& context,
-                 const Team& team);
+                 const CommonOptions& options, const Landmarks& landmarks,
+                 const FitContext& context, const Team& team);
 
 }  // namespace rankfold

@@ -177,11 +177,16 @@ class GradientDescent final : public Trainer {
 
 Model fit(const Ratings& train, const GradientDescentOptions& options, const FitContext& context) {
   validate(options);
-  const Team team(context);
-  const Summary summary(train.by_user, options.biases, team);
-  GradientDescent trainer(
-      train, summary, make_start(train, summary, options, Units::kRatings, team), options, team);
-  return run_epochs(trainer, train, summary, options, kDefaultTol, context, team);
+  return Team::run(context, train.size() * (options.rank + 3), [&](const Team& team) {
+    const Summary summary(train.by_user, options.biases, team);
+    const Start start = make_start(train, summary, options, Units::kRatings, team);
+    GradientDescent trainer(train, summary, start, options, team);
+    // A fixed step may be so small that the loss hardly moves, far from its minimum.
+    const double tol = user_options(options).learning_rate || item_options(options).learning_rate
+                           ? 0
+                           : kDefaultTol;
+    return run_epochs(trainer, train, summary, options, {tol, start.plateau}, context, team);
+  });
 }
 
 }  // namespace rankfold

@@ -17,16 +17,18 @@
 namespace rankfold {
 namespace {
 
-constexpr float kBiasShare = 0.5F;  // The biases start close to their best, so they step less.
+constexpr float kBiasShare = 0.5F;    // The biases start close to their best, so they step less.
+constexpr float kLongestStep = 0.3F;  // Of rate * weight. A heavy rating would overshoot beyond it.
 constexpr int kMostRestarts = 12;
 
 /// The step and the penalties for each side; docs/models.md explains the defaults.
 class SettingsChooser {
  public:
   SettingsChooser(const Ratings& train, const Summary& summary, const SgdOptions& options,
-                  const Start& start, double caution)
+                  const Start& start, bool validated, double caution)
       : options_(options),
         start_(start),
+        validated_(validated),
         caution_(caution),
         per_user_(summary.count / train.users.size()),
         per_item_(summary.count / train.items.size()) {}
@@ -41,7 +43,7 @@ class SettingsChooser {
  private:
   SgdSettings settings(const SideOptions& side, double bias_penalty, double usual_count) const {
     const auto [reg, rate] = side;
-    return {.rate = rate ? PowerLaw{*rate} : default_rate(!reg),
+    return {.rate = rate ? PowerLaw{*rate} : default_rate(!reg && !validated_),
             .penalty = reg ? PowerLaw{*reg, 1} : default_penalty(usual_count),
             .bias_penalty = bias_penalty,
             .follows_noise = !reg && starts_small()};
@@ -53,10 +55,10 @@ class SettingsChooser {
   }
 
   // The default penalty counts on a limited distance travelled, so with it more epochs mean
-  // finer steps, not a longer way.
-  PowerLaw default_rate(bool with_default_penalty) const {
+  // finer steps, not a longer way, unless validation will say when to stop.
+  PowerLaw default_rate(bool limits_distance) const {
     const double length = std::max(options_.epochs, 10) / 20.0;
-    const double scale = caution_ * 0.135 * std::pow(length, with_default_penalty ? -1 : -0.25);
+    const double scale = caution_ * 0.135 * std::pow(length, limits_distance ? -1 : -0.25);
     return {.scale = scale, .power = -0.2, .offset = 30};
   }
 
@@ -70,6 +72,7 @@ class SettingsChooser {
 
   const SgdOptions& options_;
   const Start& start_;
+  bool validated_;
   double caution_;
   double per_user_;
   double per_item_;
@@ -83,6 +86,7 @@ class Sgd final : public Trainer {
         options_(options),
         team_(team),
         first_errors_(start.noise * start.noise * summary.count),
+        greatest_rate_(std::max(choose.users().rate.at(1), choose.items().rate.at(1))),
         users_(start.users, summary.users, tiles.user_slots(), choose.users(), team),
         items_(start.items, summary.items, tiles.item_slots(), choose.items(), team) {}
 
@@ -129,6 +133,7 @@ class Sgd final : public Trainer {
           .stride = users_.stride(),
           .rate = rate_,
           .bias_rate = bias_rate_,
+          .heaviest = std::max(kLongestStep / (rate_ * greatest_rate_), 1.0F),
       });
     }
     return errors;
@@ -138,6 +143,7 @@ class Sgd final : public Trainer {
   const SgdOptions& options_;
   const Team& team_;
   double first_errors_;  // Those of the biases alone.
+  float greatest_rate_;
   SgdSide users_;
   SgdSide items_;
   float rate_ = 1;  // This epoch's step, as a share of the first's.
@@ -149,24 +155,27 @@ class Sgd final : public Trainer {
 
 Model fit(const Ratings& train, const SgdOptions& options, const FitContext& context) {
   validate(options);
-  const Team team(context);
-  const Summary summary(train.by_user, options.biases, team);
-  const Start start = make_start(train, summary, options, Units::kStandard, team);
-  const Tiles tiles(train.by_user, summary,
-                    options.blocks.value_or(Tiles::default_blocks(train.by_user)), team);
+  return Team::run(context, train.size() * (options.rank + 3), [&](const Team& team) {
+    const Summary summary(train.by_user, options.biases, team);
+    const Start start = make_start(train, summary, options, Units::kStandard, team);
+    const Tiles tiles(train.by_user, summary,
+                      options.blocks.value_or(Tiles::default_blocks(train.by_user)), team);
 
-  // A few huge ratings or weights can upset any step. If it is ours, start again with a smaller.
-  const bool step_is_ours =
-      !user_options(options).learning_rate && !item_options(options).learning_rate;
-  for (int restarts = 0;; ++restarts) {
-    const SettingsChooser choose(train, summary, options, start, std::pow(0.25, restarts));
-    Sgd trainer(tiles, start, summary, options, choose, team);
-    try {
-      return run_epochs(trainer, train, summary, options, 0, context, team);
-    } catch (const DivergenceError&) {
-      if (!step_is_ours || restarts == kMostRestarts) throw;
+    // A few huge ratings can upset any step. If it is ours, start again with a smaller.
+    const bool step_is_ours =
+        !user_options(options).learning_rate && !item_options(options).learning_rate;
+    for (int restarts = 0;; ++restarts) {
+      const SettingsChooser choose(train, summary, options, start, context.validation != nullptr,
+                                   std::pow(0.25, restarts));
+      Sgd trainer(tiles, start, summary, options, choose, team);
+      try {
+        return run_epochs(trainer, train, summary, options, {.plateau = start.plateau}, context,
+                          team);
+      } catch (const DivergenceError&) {
+        if (!step_is_ours || restarts == kMostRestarts) throw;
+      }
     }
-  }
+  });
 }
 
 }  // namespace rankfold

@@ -8,16 +8,16 @@
 namespace rankfold {
 namespace {
 
-float value_at(const PowerLaw& law, double n) {
-  return static_cast<float>(law.scale) *
-         std::pow(static_cast<float>(n + law.offset), static_cast<float>(law.power));
-}
-
 void scale_row(const float* from, float scale, int count, float* to) {
   for (int k = 0; k < count; ++k) to[k] = scale * from[k];
 }
 
 }  // namespace
+
+float PowerLaw::at(double n) const {
+  return static_cast<float>(scale) *
+         std::pow(static_cast<float>(n + offset), static_cast<float>(power));
+}
 
 SgdSide::SgdSide(const Side& start, std::span<const RowTotal> totals,
                  std::span<const Tiles::Slot> slots, const SgdSettings& settings, const Team& team)
@@ -37,12 +37,12 @@ SgdSide::SgdSide(const Side& start, std::span<const RowTotal> totals,
       return;
     }
     const double n = totals[row].weight;
-    const float rate = value_at(settings.rate, n);
+    const float rate = settings.rate.at(n);
     const float gain = std::sqrt(rate);
     scale_row(start.factors.row(row), 1 / gain, rank, factors);
     states_[slot] = {.bias = start.biases[row], .gain = gain, .keep = 1, .bias_keep = 1};
     const float share = rate / static_cast<float>(visits);
-    charges_[slot] = {share * value_at(settings.penalty, n),
+    charges_[slot] = {share * settings.penalty.at(n),
                       share * static_cast<float>(settings.bias_penalty)};
   });
 }

@@ -16,6 +16,8 @@ struct PowerLaw {
   double scale;
   double power = 0;
   double offset = 0;
+
+  float at(double n) const;
 };
 
 /// In standard units.

@@ -107,6 +107,9 @@ Start make_start(const Ratings& train, const Summary& summary, const FactorOptio
               solver.users().penalty,
               solver.items().penalty,
               std::sqrt(solver.noise())};
+  if (options.init == Init::kNormal || (options.init == Init::kUniform && options.biases)) {
+    start.plateau = 0.98 * solver.squared_errors();
+  }
   start_factors(start, train, summary, options, uniform_units, team);
   return start;
 }

@@ -1,6 +1,7 @@
 // Where SGD and gradient descent begin, in standard units.
 #pragma once
 
+#include <limits>
 #include <optional>
 
 #include "rankfold/train.h"
@@ -15,6 +16,7 @@ struct Start {
   double user_bias_penalty;
   double item_bias_penalty;
   double noise;  // The standard deviation of what biases leave.
+  double plateau = std::numeric_limits<double>::infinity();  // See Landmarks.
 };
 
 /// What the caller set for one side.

@@ -65,26 +65,37 @@ double dot(const Vector& a, const Vector& b) {
   return std::transform_reduce(std::begin(a), std::end(a), std::begin(b), 0.0);
 }
 
+void rotate(Vector& a, Vector& b, double angle) {
+  const double cos = std::cos(angle);
+  const double sin = std::sin(angle);
+  for (std::size_t k = 0; k < a.size(); ++k) {
+    const double x = a[k];
+    const double y = b[k];
+    a[k] = cos * x + sin * y;
+    b[k] = cos * y - sin * x;
+  }
+}
+
 // One-sided Jacobi: rotating the rows of a positive semi-definite matrix until they are
 // orthogonal leaves each as an eigenvector times its eigenvalue. They end up largest first.
 void diagonalise(std::vector<Vector>& rows, const Team& team) {
   constexpr int kMostSweeps = 30;
+  constexpr double kOrthogonal = 1e-12;  // A squared cosine that floats cannot tell from 0.
   bool rotated = true;
   for (int sweep = 0; rotated && sweep < kMostSweeps; ++sweep) {
     rotated = false;
-    for (auto a = rows.begin(); a != rows.end(); ++a) {
+    std::vector<double> squares;
+    for (const Vector& row : rows) squares.push_back(dot(row, row));
+    for (std::size_t a = 0; a < rows.size(); ++a) {
       team.poll();
-      for (auto b = a + 1; b != rows.end(); ++b) {
-        const double aa = dot(*a, *a);
-        const double bb = dot(*b, *b);
-        const double ab = dot(*a, *b);
-        if (ab * ab <= 1e-16 * aa * bb && aa >= bb) continue;
-        const double angle = std::atan2(2 * ab, aa - bb) / 2;
-        const double cos = std::cos(angle);
-        const double sin = std::sin(angle);
-        for (std::size_t k = 0; k < a->size(); ++k) {
-          (*b)[k] = cos * (*b)[k] - sin * std::exchange((*a)[k], cos * (*a)[k] + sin * (*b)[k]);
-        }
+      for (std::size_t b = a + 1; b < rows.size(); ++b) {
+        const double product = dot(rows[a], rows[b]);
+        const double gap = squares[a] - squares[b];
+        if (product * product <= kOrthogonal * squares[a] * squares[b] && gap >= 0) continue;
+        rotate(rows[a], rows[b], std::atan2(2 * product, gap) / 2);
+        const double moved = (std::hypot(2 * product, gap) - gap) / 2;
+        squares[a] += moved;
+        squares[b] -= moved;
         rotated = true;
       }
     }

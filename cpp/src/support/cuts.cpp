@@ -1,0 +1,26 @@
+#include "support/cuts.h"
+
+#include <algorithm>
+
+namespace rankfold {
+
+Cuts Cuts::every(std::int64_t step, std::int64_t size) {
+  Cuts cuts;
+  for (std::int64_t end = 0; end < size;) {
+    end = std::min(end + std::max<std::int64_t>(step, 1), size);
+    cuts.bounds_.push_back(end);
+  }
+  return cuts;
+}
+
+Cuts Cuts::balanced(std::span<const std::int64_t> offsets, std::int64_t parts) {
+  Cuts cuts;
+  for (std::int64_t part = 1; part < parts; ++part) {
+    const std::int64_t entries = offsets.back() / parts * part;
+    cuts.bounds_.push_back(std::ranges::lower_bound(offsets, entries) - offsets.begin());
+  }
+  cuts.bounds_.push_back(std::ssize(offsets) - 1);
+  return cuts;
+}
+
+}  // namespace rankfold
