@@ -1,4 +1,4 @@
-"""Each step of the main job from Python, and the whole job from the command line."""
+"""Each step of the main job from Python, and the whole job from the command line and C++."""
 
 import subprocess
 import sys
@@ -13,6 +13,8 @@ from workloads import generated, race
 
 import rankfold as rf
 
+EXAMPLE = Path(__file__).parents[1] / "build" / "bench-wheel" / "cpp" / "rankfold_example"
+
 
 def jobs(settings, folder):
     _, columns, _ = generated(settings)
@@ -24,6 +26,7 @@ def jobs(settings, folder):
     numbered.to_csv(path := folder / "numbered.csv", index=False)
     named.to_csv(named_path := folder / "named.csv", index=False)
     ratings = rf.Ratings(numbered)
+    numbered.to_csv(spaced := folder / "spaced.txt", sep=" ", index=False, header=False)
     model = rf.SGD(progress=False).fit(ratings)
     command = [sys.executable, "-m", "rankfold", "evaluate", path]
     return {
@@ -43,7 +46,13 @@ def jobs(settings, folder):
         "`rankfold evaluate FILE`": partial(
             subprocess.run, command, check=True, capture_output=True
         ),
+        "C++ example, with its own parsing": partial(run_example, spaced),
     }
+
+
+def run_example(path):
+    with path.open() as lines:
+        subprocess.run([EXAMPLE], stdin=lines, check=True, capture_output=True)
 
 
 def operations(settings):

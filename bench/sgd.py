@@ -15,7 +15,7 @@ with contextlib.redirect_stdout(io.StringIO()), warnings.catch_warnings(action="
     from libmf import mf
 
 EPOCHS = 20
-PENALTIES = (0.03, 0.04, 0.05, 0.06, 0.07)
+PENALTIES = (0.03, 0.04, 0.05, 0.06, 0.07, 0.1, 0.15)
 STEPS = (0.05, 0.1, 0.15)
 BINS = (5, 8, 12, 20, 32)
 
@@ -59,8 +59,12 @@ class Libmf:
         )
 
 
-def fit(train, rank, threads):
-    return rf.SGD(rank=rank, epochs=EPOCHS, threads=threads, progress=False).fit(train)
+def fit(train, rank, threads, epochs=EPOCHS):
+    return rf.SGD(rank=rank, epochs=epochs, threads=threads, progress=False).fit(train)
+
+
+def score(model, test):
+    return rf.evaluate(model, test)["rmse"]
 
 
 def against_libmf(settings):
@@ -69,17 +73,20 @@ def against_libmf(settings):
         for rank in settings.ranks:
             peer = Libmf(train, test, rank, settings.threads)
             peer.tune()
-            (ours, models), (theirs, peer_models) = race(
-                settings.repeats, partial(fit, train, rank, settings.threads), peer.fit
+            goal = peer.score(peer.fit())
+            ours = partial(fit, train, rank, settings.threads)
+            enough = next((n for n in range(1, EPOCHS) if score(ours(n), test) <= goal), EPOCHS)
+            (full, models), (short, _), (theirs, peer_models) = race(
+                settings.repeats, ours, partial(ours, enough), peer.fit
             )
             yield {
                 "Data": name,
                 "Rank": rank,
-                "rankfold": f"{ours:.3f} s",
-                "LIBMF": f"{theirs:.3f} s",
-                "Ratio": f"{theirs / ours:.1f}x",
-                "rankfold RMSE": f"{rf.evaluate(models[0], test)['rmse']:.4f}",
-                "LIBMF RMSE": f"{statistics.median(map(peer.score, peer_models)):.4f}",
+                "rankfold": f"{full:.3f} s, {score(models[0], test):.4f}",
+                "LIBMF": f"{theirs:.3f} s, {statistics.median(map(peer.score, peer_models)):.4f}",
+                "Ratio": f"{theirs / full:.1f}x",
+                "To LIBMF's RMSE": f"{enough} epochs, {short:.3f} s",
+                "Its ratio": f"{theirs / short:.1f}x",
                 "LIBMF's penalty, step, bins": ", ".join(map(str, peer.tuned.values())),
             }
 

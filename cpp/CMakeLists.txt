@@ -1,6 +1,6 @@
 add_library(rankfold STATIC
   src/data/build_ratings.cpp
-  src/data/distinct_ids.cpp
+  src/data/encode_ids.cpp
   src/data/id_map.cpp
   src/data/sparse.cpp
   src/data/split.cpp

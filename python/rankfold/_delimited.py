@@ -43,7 +43,8 @@ def read_delimited(
     except (ValueError, csv.Error) as error:
         raise ValueError(f"{path}: {error}") from None
     start = lines[layout.skipped_lines - 1].end() if layout.skipped_lines else 0
-    rows = _Rows(path, text[start:], layout, list(roles.values()))
+    end = len(text) - len(tail := text[-1024:]) + len(tail.rstrip(b" \r\n"))
+    rows = _Rows(path, text[start:end], layout, list(roles.values()))
     table = Table(dict(zip(roles, rows.parse(), strict=True)), names, rows.locate, from_text=True)
     with table.located_errors():
         for role in ("user", "item"):
@@ -55,6 +56,8 @@ def _read_utf8(path: Path, encoding: str) -> bytes:
     try:
         with pa.input_stream(path, compression="detect") as stream:
             raw: bytes = stream.read()
+        if encoding == "utf-8" and raw.isascii():
+            return raw  # Spares two copies of the file.
         text = raw.decode(encoding, "backslashreplace").removeprefix("\N{BYTE ORDER MARK}").encode()
     except (OSError, LookupError) as error:  # A damaged archive, or an unknown encoding.
         raise ValueError(f"{path}: {error}") from None
@@ -137,7 +140,7 @@ class _Rows:
                 STAND_IN,
             )
         self.has_quotes = b'"' in text
-        self.text = text.rstrip(b" \r\n")
+        self.text = text
 
     def parse(self) -> list[pa.ChunkedArray]:
         """The wanted columns, trimmed, without the rows in which they are all empty."""
@@ -147,7 +150,7 @@ class _Rows:
         if table is None:
             table = self._read(self._evened(), names, wanted)
 
-        columns = [pc.utf8_trim_whitespace(column) for column in table.columns]
+        columns = self._trimmed(table.columns)
         if all(map(has_empty_text, columns)):
             filled = functools.reduce(pc.or_, [pc.not_equal(column, "") for column in columns])
             columns = [column.filter(filled) for column in columns]
@@ -156,6 +159,14 @@ class _Rows:
     def locate(self, row: int) -> str:
         lines = (n for n, cells in self._records() if any(cells[k].strip() for k in self.wanted))
         return self._place(next(itertools.islice(lines, row, None)))
+
+    def _trimmed(self, columns: list[pa.ChunkedArray]) -> list[pa.ChunkedArray]:
+        if not self.text.isascii():
+            return list(map(pc.utf8_trim_whitespace, columns))
+        blanks = {" ", "\t"} - {self.delimiter}
+        if self.has_quotes or any(blank.encode() in self.text for blank in blanks):
+            return list(map(pc.ascii_trim_whitespace, columns))
+        return columns
 
     def _read_as_it_is(self, names: list[str], wanted: list[str]) -> pa.Table | None:
         """None if Arrow would refuse the text or might misread it."""

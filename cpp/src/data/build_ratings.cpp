@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "data/distinct_ids.h"
+#include "data/encode_ids.h"
 #include "data/entries.h"
 #include "data/sparse.h"
 #include "rankfold/errors.h"
@@ -18,7 +18,7 @@
 namespace rankfold {
 namespace {
 
-constexpr std::int64_t kBucketRows = 1 << 14;
+constexpr std::int64_t kBucketRows = 1 << 13;
 constexpr std::int64_t kMostBuckets = 1 << 11;
 
 void check_lengths(const Columns& columns) {
@@ -69,8 +69,8 @@ class Builder {
         duplicates_(duplicates),
         team_(team),
         rows_(length(columns.users)),
-        users_(distinct_ids(columns.users, "user", team)),
-        items_(distinct_ids(columns.items, "item", team)) {
+        user_column_(columns.users, "user", team),
+        item_column_(columns.items, "item", team) {
     const std::int64_t most = std::clamp<std::int64_t>(rows_ / kBucketRows, 1, kMostBuckets);
     while ((users_.size() - 1) >> shift_ >= most) ++shift_;
     buckets_ = ((users_.size() - 1) >> shift_) + 1;
@@ -120,8 +120,8 @@ class Builder {
     const Columns columns = columns_;
     for (std::int64_t first = cuts.begin(part); first < cuts.end(part); first += kBatch) {
       const std::int64_t count = std::min(cuts.end(part) - first, kBatch);
-      users_.find(columns.users, first, std::span(users).first(count));
-      if (with_items) items_.find(columns.items, first, std::span(items).first(count));
+      user_column_.read(first, std::span(users).first(count));
+      if (with_items) item_column_.read(first, std::span(items).first(count));
       for (std::int64_t k = 0; k < count; ++k) {
         if (is_rated(columns, first + k))
           visit(read_entry<Entry>(users[k], items[k], columns, first + k));
@@ -199,8 +199,10 @@ class Builder {
   Duplicates duplicates_;
   const Team& team_;
   std::int64_t rows_;
-  IdMap users_;
-  IdMap items_;
+  EncodedColumn user_column_;
+  EncodedColumn item_column_;
+  const IdMap& users_ = user_column_.ids();
+  const IdMap& items_ = item_column_.ids();
   int shift_ = 0;  // A bucket holds 2^shift users.
   std::int64_t buckets_ = 0;
   std::vector<std::int64_t> starts_{0};

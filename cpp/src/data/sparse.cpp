@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "data/distinct_ids.h"
+#include "data/encode_ids.h"
 
 namespace rankfold {
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include "data/distinct_ids.h"
+#include "data/encode_ids.h"
 #include "kernels/kernels.h"
 #include "rankfold/errors.h"
 #include "rankfold/model.h"
@@ -100,8 +100,8 @@ Array<float> predict(const Model& model, const IdColumn& users, const IdColumn& 
     require(length(users) == length(items), "there are ", length(users), " users but ",
             length(items), " items");
     if (unknown == Unknown::kError) {
-      require_known(model.user_ids, distinct_ids(users, "user", team), "user", team);
-      require_known(model.item_ids, distinct_ids(items, "item", team), "item", team);
+      require_known(model.user_ids, EncodedColumn(users, "user", team).ids(), "user", team);
+      require_known(model.item_ids, EncodedColumn(items, "item", team).ids(), "item", team);
     }
     Array<float> out(length(users));
     team.parallel_for(Cuts::every(kBatch, std::ssize(out)), [&](auto begin, auto end) {

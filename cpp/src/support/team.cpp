@@ -86,6 +86,8 @@ class Team::Helpers {
  public:
   explicit Helpers(int threads) : threads_(threads) {}
 
+  int threads() const { return threads_; }
+
   /// What every thread but the caller does, until dismiss().
   void serve(int member) {
     for (std::uint64_t seen = 0; !dismissed_;) {
@@ -162,6 +164,8 @@ void Team::gather(const Execution& execution, std::int64_t cost,
   });
   if (failure) std::rethrow_exception(failure);
 }
+
+int Team::threads() const { return helpers_ == nullptr ? 1 : helpers_->threads(); }
 
 void Team::parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& task) const {
   const auto polled_task = [&](std::int64_t k) {

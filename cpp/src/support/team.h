@@ -24,6 +24,9 @@ class Team {
     return *std::move(result);
   }
 
+  /// For sizing scratch space. No result may depend on it.
+  int threads() const;
+
   /// Runs task(0) .. task(count - 1) in any order. The first exception stops the loop and is
   /// rethrown here.
   void parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& task) const;

@@ -1,0 +1,188 @@
+#include "data/encode_ids.h"
+
+#include <algorithm>
+#include <concepts>
+#include <limits>
+#include <vector>
+
+#include "data/indexed_set.h"
+#include "data/numerals.h"
+#include "rankfold/errors.h"
+#include "support/require.h"
+
+namespace rankfold {
+namespace {
+
+// A merge sort in short tasks, so that it is parallel and can be cancelled.
+template <class Key>
+void sort_in_parallel(std::vector<Key>& keys, const Team& team) {
+  team.parallel_for(Cuts::every(kGrain, std::ssize(keys)), [&](auto begin, auto end) {
+    std::sort(keys.begin() + begin, keys.begin() + end);
+  });
+  std::vector<Key> merged(keys.size());
+  for (std::int64_t run = kGrain; run < std::ssize(keys); run *= 2) {
+    team.parallel_for(Cuts::every(2 * run, std::ssize(keys)), [&](auto begin, auto end) {
+      const auto less = [&, calls = std::int64_t{0}](const Key& a, const Key& b) mutable {
+        if (++calls % kGrain == 0) team.poll();
+        return a < b;
+      };
+      const auto middle = keys.begin() + std::min(begin + run, end);
+      std::merge(keys.begin() + begin, middle, middle, keys.begin() + end, merged.begin() + begin,
+                 less);
+    });
+    keys.swap(merged);
+  }
+}
+
+template <class Key>
+void sort_distinct(std::vector<Key>& keys, const Team& team) {
+  sort_in_parallel(keys, team);
+  keys.erase(std::ranges::unique(keys).begin(), keys.end());
+}
+
+struct Range {
+  std::int64_t lowest = std::numeric_limits<std::int64_t>::max();
+  std::int64_t highest = std::numeric_limits<std::int64_t>::min();
+
+  void operator+=(const Range& other) {
+    lowest = std::min(lowest, other.lowest);
+    highest = std::max(highest, other.highest);
+  }
+};
+
+template <class Texts>
+void check_lengths(const Texts& ids, const char* name, const Team& team) {
+  team.parallel_for(Cuts::every(kGrain, std::ssize(ids)), [&](auto begin, auto end) {
+    for (auto row = begin; row < end; ++row) {
+      if (ids[row].size() > kMaxIdBytes) {
+        throw CellError(row, name, message("an id may be at most ", kMaxIdBytes, " bytes long"));
+      }
+    }
+  });
+}
+
+/// Ids, with repeats and in any order, on their way into an IdMap.
+struct Unsorted {
+  std::vector<std::int64_t> integers;
+  std::vector<std::string_view> texts;
+
+  void add(std::int64_t id) { integers.push_back(id); }
+  void add(std::string_view id) {
+    if (const auto integer = as_integer(id)) return add(*integer);
+    texts.push_back(id);
+  }
+
+  IdMap to_map(const IdColumn& source, const Team& team) {
+    sort_distinct(integers, team);
+    sort_distinct(texts, team);
+    const auto* packed = std::get_if<PackedText>(&source);
+    const bool given_as_text = packed != nullptr
+                                   ? !packed->numerals || !std::ranges::all_of(texts, is_numeral)
+                                   : std::holds_alternative<std::span<const std::string>>(source);
+    return {integers, texts, given_as_text, [&] { team.poll(); }};
+  }
+};
+
+template <class Id>
+std::vector<Id> kept(std::span<const Id> ids, std::span<const std::uint8_t> keep) {
+  std::vector<Id> result;
+  for (std::size_t k = 0; k < ids.size(); ++k) {
+    if (keep[k] != 0) result.push_back(ids[k]);
+  }
+  return result;
+}
+
+}  // namespace
+
+EncodedColumn::EncodedColumn(const IdColumn& column, const char* name, const Team& team)
+    : column_(column) {
+  const auto encode = [&](const auto& ids) {
+    if constexpr (std::integral<std::decay_t<decltype(ids[0])>>) {
+      if (!encode_by_flags(ids, team)) encode_by_hashing<std::int64_t>(ids, team);
+    } else {
+      check_lengths(ids, name, team);
+      encode_by_hashing<std::string_view>(ids, team);
+    }
+  };
+  std::visit(encode, column);
+}
+
+void EncodedColumn::read(std::int64_t first, std::span<Index> positions) const {
+  if (positions_.empty()) return ids_.find(column_, first, positions);
+  std::copy_n(positions_.begin() + first, positions.size(), positions.begin());
+}
+
+// A flag for each possible value beats hashing. Declines if the flags would outweigh the column.
+template <class Integer>
+bool EncodedColumn::encode_by_flags(std::span<const Integer> ids, const Team& team) {
+  const Cuts cuts = Cuts::every(kGrain, std::ssize(ids));
+  const Range range = team.parallel_sum(cuts, [&](auto begin, auto end) {
+    Range part;
+    for (auto row = begin; row < end; ++row) part += Range{ids[row], ids[row]};
+    return part;
+  });
+  const std::uint64_t width =
+      static_cast<std::uint64_t>(range.highest) - static_cast<std::uint64_t>(range.lowest);
+  if (width >= ids.size_bytes()) return false;
+
+  Array<std::uint8_t> present(width + 1, 0);
+  team.parallel_for(cuts, [ids, flags = present.data(), range](auto begin, auto end) {
+    for (auto row = begin; row < end; ++row) raise_flag(flags[ids[row] - range.lowest]);
+  });
+  std::vector<std::int64_t> distinct;
+  for (std::int64_t k = 0; k < std::ssize(present); ++k) {
+    if (present[k] != 0) distinct.push_back(range.lowest + k);
+  }
+  ids_ = IdMap(distinct, {}, false, [&] { team.poll(); });
+  return true;
+}
+
+// Each part numbers its own keys, so that a row is hashed once; the numbers then become positions.
+template <class Key, class Column>
+void EncodedColumn::encode_by_hashing(const Column& ids, const Team& team) {
+  const auto rows = static_cast<std::int64_t>(ids.size());
+  // Every part repeats most keys, so there are no more than needed. The result is the same.
+  const Cuts cuts = Cuts::every(std::max(kGrain, rows / team.threads() + 1), rows);
+  std::vector<std::vector<Key>> keys(cuts.parts());
+  positions_.resize(rows);
+  team.parallel_for(cuts.parts(), [&](std::int64_t part) {
+    IndexedSet<Key> set;
+    for (std::int64_t row = cuts.begin(part), end = cuts.end(part); row < end; ++row) {
+      if (row % kGrain == 0) team.poll();
+      positions_[row] = set.insert(ids[row]);
+    }
+    keys[part] = set.keys();
+  });
+
+  Unsorted all;
+  for (const auto& part : keys) team.for_each(part, [&](Key key) { all.add(key); });
+  ids_ = all.to_map(column_, team);
+
+  team.parallel_for(cuts.parts(), [&](std::int64_t part) {
+    std::vector<Index> position_of;
+    team.for_each(keys[part], [&](Key key) { position_of.push_back(ids_.find(key)); });
+    for (auto row = cuts.begin(part); row < cuts.end(part); ++row)
+      positions_[row] = position_of[positions_[row]];
+  });
+}
+
+IdMap kept_ids(const IdMap& ids, std::span<const std::uint8_t> keep) {
+  if (std::ranges::find(keep, 0) == keep.end()) return ids;
+  return IdMap(kept(ids.integers(), keep), kept(ids.texts(), keep.subspan(ids.integers().size())),
+               ids.given_as_text());
+}
+
+Array<Index> translate(const IdMap& from, const IdMap& to, const Team& team) {
+  Array<Index> positions(from.size());
+  const auto integers = from.integers();
+  const auto texts = from.texts();
+  team.parallel_for(Cuts::every(kGrain, from.size()), [&](auto begin, auto end) {
+    for (auto k = begin; k < end; ++k) {
+      const std::int64_t text = k - std::ssize(integers);
+      positions[k] = text < 0 ? to.find(integers[k]) : to.find(texts[text]);
+    }
+  });
+  return positions;
+}
+
+}  // namespace rankfold

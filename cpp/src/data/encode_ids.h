@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "rankfold/ids.h"
+#include "support/team.h"
+
+namespace rankfold {
+
+/// The ids that occur in a column, and the position of each row's id among them.
+class EncodedColumn {
+ public:
+  /// `name` is the column's, for errors. The column must outlive this.
+  EncodedColumn(const IdColumn& column, const char* name, const Team& team);
+
+  const IdMap& ids() const { return ids_; }
+  /// The positions for rows first, first + 1 and so on, as many as `positions` holds.
+  void read(std::int64_t first, std::span<Index> positions) const;
+
+ private:
+  template <class Integer>
+  bool encode_by_flags(std::span<const Integer> ids, const Team& team);
+  template <class Key, class Column>
+  void encode_by_hashing(const Column& ids, const Team& team);
+
+  const IdColumn& column_;
+  IdMap ids_;
+  Array<Index> positions_;  // Empty where looking an id up again costs less than remembering it.
+};
+
+/// The ids whose flag is set.
+IdMap kept_ids(const IdMap& ids, std::span<const std::uint8_t> keep);
+
+/// For each position in `from`, the position of the same id in `to`, or kUnknown.
+Array<Index> translate(const IdMap& from, const IdMap& to, const Team& team);
+
+/// Sets a flag that other threads may be setting too. Reading first keeps its cache line shared.
+inline void raise_flag(std::uint8_t& flag) {
+  if (__atomic_load_n(&flag, __ATOMIC_RELAXED) == 0) __atomic_store_n(&flag, 1, __ATOMIC_RELAXED);
+}
+
+}  // namespace rankfold
