@@ -37,7 +37,11 @@ void sort_in_parallel(std::vector<Key>& keys, const Team& team) {
 template <class Key>
 void sort_distinct(std::vector<Key>& keys, const Team& team) {
   sort_in_parallel(keys, team);
-  keys.erase(std::ranges::unique(keys).begin(), keys.end());
+  std::size_t kept = 0;
+  team.for_each(keys, [&](Key key) {
+    if (kept == 0 || keys[kept - 1] != key) keys[kept++] = key;
+  });
+  keys.resize(kept);
 }
 
 struct Range {

@@ -46,9 +46,11 @@ IdMap::IdMap(std::span<const std::int64_t> integers, std::span<const std::string
           " distinct ids");
   auto tables = std::make_shared<Tables>();
   tables->given_as_text = given_as_text;
-  const auto insert = [&](auto& set, auto id) {
-    if (poll && set.keys().size() % kGrain == 0) poll();
-    set.insert(id);
+  const auto for_each = [&](auto ids, const auto& visit) {
+    for (std::size_t k = 0; k < ids.size(); ++k) {
+      if (poll && k % kGrain == 0) poll();
+      visit(ids[k]);
+    }
   };
 
   tables->integers.assign(integers.begin(), integers.end());
@@ -59,16 +61,16 @@ IdMap::IdMap(std::span<const std::int64_t> integers, std::span<const std::string
     for (const std::int64_t id : integers) tables->by_distance[tables->distance(id)] = position++;
   } else {
     tables->scattered.reserve(integers.size());
-    for (const std::int64_t id : integers) insert(tables->scattered, id);
+    for_each(integers, [&](std::int64_t id) { tables->scattered.insert(id); });
   }
 
-  for (const std::string_view text : texts) tables->bytes += text;
+  for_each(texts, [&](std::string_view text) { tables->bytes += text; });
   tables->texts.reserve(texts.size());
   std::string_view rest = tables->bytes;
-  for (const std::string_view text : texts) {
-    insert(tables->texts, rest.substr(0, text.size()));
+  for_each(texts, [&](std::string_view text) {
+    tables->texts.insert(rest.substr(0, text.size()));
     rest.remove_prefix(text.size());
-  }
+  });
   tables_ = std::move(tables);
 }
 

@@ -49,11 +49,6 @@ RANKFOLD_INLINE void transpose(Float4* v) {
   v[3] = shuffle<2, 3, 6, 7>(high01, high23);
 }
 
-template <class Half, class V>
-RANKFOLD_INLINE Half add_halves(V v) {
-  return load<Half>(&v) + load<Half>(reinterpret_cast<const Half*>(&v) + 1);
-}
-
 /// {sum of a's lanes, of b's, of c's, of d's}: one shared reduction in place of four.
 RANKFOLD_INLINE Float4 sums(Float4 a, Float4 b, Float4 c, Float4 d) {
   const Float4 ab = shuffle<0, 4, 1, 5>(a, b) + shuffle<2, 6, 3, 7>(a, b);
@@ -61,35 +56,40 @@ RANKFOLD_INLINE Float4 sums(Float4 a, Float4 b, Float4 c, Float4 d) {
   return shuffle<0, 1, 4, 5>(ab, cd) + shuffle<2, 3, 6, 7>(ab, cd);
 }
 
+RANKFOLD_INLINE float sum(Float4 v) {
+  v += shuffle<2, 3, 0, 1>(v, v);
+  return v[0] + v[1];
+}
+
 #if RANKFOLD_LANES >= 8
+RANKFOLD_INLINE Float4 add_halves(Float8 v) {
+  return Float4{v[0], v[1], v[2], v[3]} + Float4{v[4], v[5], v[6], v[7]};
+}
+
+RANKFOLD_INLINE float sum(Float8 v) { return sum(add_halves(v)); }
+
 RANKFOLD_INLINE Float4 sums(Float8 a, Float8 b, Float8 c, Float8 d) {
   const Float8 ab =
       shuffle<0, 8, 1, 9, 4, 12, 5, 13>(a, b) + shuffle<2, 10, 3, 11, 6, 14, 7, 15>(a, b);
   const Float8 cd =
       shuffle<0, 8, 1, 9, 4, 12, 5, 13>(c, d) + shuffle<2, 10, 3, 11, 6, 14, 7, 15>(c, d);
-  return add_halves<Float4>(shuffle<0, 1, 8, 9, 4, 5, 12, 13>(ab, cd) +
-                            shuffle<2, 3, 10, 11, 6, 7, 14, 15>(ab, cd));
+  return add_halves(shuffle<0, 1, 8, 9, 4, 5, 12, 13>(ab, cd) +
+                    shuffle<2, 3, 10, 11, 6, 7, 14, 15>(ab, cd));
 }
 #endif
 
 #if RANKFOLD_LANES >= 16
+RANKFOLD_INLINE Float8 add_halves(Float16 v) {
+  return Float8{v[0], v[1], v[2], v[3], v[4], v[5], v[6], v[7]} +
+         Float8{v[8], v[9], v[10], v[11], v[12], v[13], v[14], v[15]};
+}
+
+RANKFOLD_INLINE float sum(Float16 v) { return sum(add_halves(v)); }
+
 RANKFOLD_INLINE Float4 sums(Float16 a, Float16 b, Float16 c, Float16 d) {
-  return sums(add_halves<Float8>(a), add_halves<Float8>(b), add_halves<Float8>(c),
-              add_halves<Float8>(d));
+  return sums(add_halves(a), add_halves(b), add_halves(c), add_halves(d));
 }
 #endif
-
-template <class V>
-RANKFOLD_INLINE float sum(V v) {
-  if constexpr (sizeof v == sizeof(Float16)) {
-    return sum(add_halves<Float8>(v));
-  } else if constexpr (sizeof v == sizeof(Float8)) {
-    return sum(add_halves<Float4>(v));
-  } else {
-    v += shuffle<2, 3, 0, 1>(v, v);
-    return v[0] + v[1];
-  }
-}
 
 /// How a factor row divides into vectors. Short rows have their length as a constant, so that
 /// their loops vanish and their sums stay in registers.
