@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.io
 
 import rankfold as rf
 from rankfold.cli import main
@@ -58,6 +59,13 @@ def test_a_test_file_and_its_warning(path, tmp_path, capsys):
     assert printed.err == "rankfold: warning: left out 1 row with no rating\n"
 
 
+def test_two_matrices_of_one_mat_file(tmp_path, capsys):
+    scipy.io.savemat(tmp_path / "m.mat", {"a": [[5, 3], [4, 0]], "b": [[0, 0], [0, 2]]})
+    flags = ["--variable", "a", "--test-variable", "b", "--json"]
+    assert main(["evaluate", str(tmp_path / "m.mat"), *flags]) == 0
+    assert json.loads(capsys.readouterr().out).items() >= {"train": 3, "count": 1}.items()
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
@@ -65,6 +73,7 @@ def test_a_test_file_and_its_warning(path, tmp_path, capsys):
         ("--model baseline --rank 3", "--rank does not apply"),
         ("--rating stars", "does not pick one of the columns"),
         ("--learning-rate 99", "diverged"),
+        ("--header no", "line 1, column 2"),
         ("--encoding klingon", "encoding"),
         ("--test-file absent.csv", "absent.csv"),
     ],

@@ -84,8 +84,8 @@ void diagonalise(std::vector<Vector>& rows, const Team& team) {
   bool rotated = true;
   for (int sweep = 0; rotated && sweep < kMostSweeps; ++sweep) {
     rotated = false;
-    std::vector<double> squares;
-    for (const Vector& row : rows) squares.push_back(dot(row, row));
+    std::vector<double> squares(rows.size());
+    for (std::size_t a = 0; a < rows.size(); ++a) squares[a] = dot(rows[a], rows[a]);
     for (std::size_t a = 0; a < rows.size(); ++a) {
       team.poll();
       for (std::size_t b = a + 1; b < rows.size(); ++b) {
