@@ -22,7 +22,8 @@ RANDOM_SPLITS = {
 
 
 def read(path, **options):
-    with warnings.catch_warnings(action="ignore", category=rf.RatingsWarning):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", rf.RatingsWarning)
         return rf.read_ratings(DATA / path, **options)
 
 

@@ -11,7 +11,8 @@ from workloads import DATA, generated, movielens_1m, race, rmse
 
 import rankfold as rf
 
-with contextlib.redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
+warnings.simplefilter("ignore", SyntaxWarning)
+with contextlib.redirect_stdout(io.StringIO()):  # It prints its own path.
     from libmf import mf
 
 EPOCHS = 20
