@@ -10,6 +10,7 @@ import pandas as pd
 
 import rankfold as rf
 
+WARM_UP_SECONDS = 0.4
 DATA = Path(os.environ.get("RANKFOLD_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
 
@@ -31,15 +32,23 @@ def movielens_1m():
 
 
 def race(repeats, *jobs):
-    """The median seconds and the results of each job. They take turns, to share any drift."""
+    """The median seconds and the results of each job. They take turns, to share any drift.
+
+    A short job first runs untimed for a while. That outlasts the spinning threads of the job
+    before it, and brings idle cores up to speed.
+    """
     seconds = [[] for _ in jobs]
     results = [[] for _ in jobs]
     for _ in range(repeats):
         for k, job in enumerate(jobs):
-            time.sleep(0.25)  # Lets the last job's threads stop spinning.
-            start = time.perf_counter()
-            result = job()
-            seconds[k].append(time.perf_counter() - start)
+            warm_at = time.perf_counter() + WARM_UP_SECONDS
+            while True:
+                start = time.perf_counter()
+                result = job()
+                elapsed = time.perf_counter() - start
+                if start >= warm_at or elapsed > 2 * WARM_UP_SECONDS:
+                    break
+            seconds[k].append(elapsed)
             results[k].append(result)
     return [(statistics.median(times), made) for times, made in zip(seconds, results, strict=True)]
 

@@ -116,15 +116,20 @@ class Team::Helpers {
   }
 
  private:
-  // Spins for about as long as it would take to sleep and wake, then sleeps.
+  // A core that goes idle is slow to wake, and its thread may wake on a busy one. So this spins,
+  // then offers its core to other threads, and sleeps only if the wait is long.
   template <class Condition>
   void wait_until(const Condition& holds) {
-    const auto give_up = std::chrono::steady_clock::now() + std::chrono::microseconds(100);
+    using namespace std::chrono_literals;
+    const auto start = std::chrono::steady_clock::now();
     while (!holds()) {
-      if (std::chrono::steady_clock::now() < give_up) continue;
-      std::unique_lock lock(mutex_);
-      changed_.wait(lock, holds);
-      return;
+      const auto waited = std::chrono::steady_clock::now() - start;
+      if (waited > 10ms) {
+        std::unique_lock lock(mutex_);
+        changed_.wait(lock, holds);
+      } else if (waited > 100us) {
+        std::this_thread::yield();
+      }
     }
   }
 

@@ -2,8 +2,6 @@
 // diagonals run in turn, so the result is the same whichever threads run the tasks.
 #include <algorithm>
 #include <cmath>
-#include <numeric>
-#include <vector>
 
 #include "kernels/kernels.h"
 #include "rankfold/errors.h"
