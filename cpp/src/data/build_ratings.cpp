@@ -153,8 +153,8 @@ class Builder {
                    [all = entries_.data(), cursor = cursors[part].data(),
                     shift = shift_](const Entry& entry) {
                      Entry* place = all + cursor[entry.user >> shift]++;
-                     __builtin_prefetch(place + 6,
-                                        1);  // Too many streams for the hardware to follow.
+                     // Too many streams for the hardware to follow.
+                     __builtin_prefetch(place + 6, 1);
                      *place = entry;
                    });
     });

@@ -4,8 +4,8 @@
 #include "data/indexed_set.h"
 #include "data/numerals.h"
 #include "rankfold/ids.h"
-#include "support/cuts.h"
 #include "support/require.h"
+#include "support/team.h"
 
 namespace rankfold {
 
@@ -46,12 +46,6 @@ IdMap::IdMap(std::span<const std::int64_t> integers, std::span<const std::string
           " distinct ids");
   auto tables = std::make_shared<Tables>();
   tables->given_as_text = given_as_text;
-  const auto for_each = [&](auto ids, const auto& visit) {
-    for (std::size_t k = 0; k < ids.size(); ++k) {
-      if (poll && k % kGrain == 0) poll();
-      visit(ids[k]);
-    }
-  };
 
   tables->integers.assign(integers.begin(), integers.end());
   constexpr std::uint64_t kSlotsForAnId = 32;
@@ -61,13 +55,13 @@ IdMap::IdMap(std::span<const std::int64_t> integers, std::span<const std::string
     for (const std::int64_t id : integers) tables->by_distance[tables->distance(id)] = position++;
   } else {
     tables->scattered.reserve(integers.size());
-    for_each(integers, [&](std::int64_t id) { tables->scattered.insert(id); });
+    for_each_polling(integers, poll, [&](std::int64_t id) { tables->scattered.insert(id); });
   }
 
-  for_each(texts, [&](std::string_view text) { tables->bytes += text; });
+  for_each_polling(texts, poll, [&](std::string_view text) { tables->bytes += text; });
   tables->texts.reserve(texts.size());
   std::string_view rest = tables->bytes;
-  for_each(texts, [&](std::string_view text) {
+  for_each_polling(texts, poll, [&](std::string_view text) {
     tables->texts.insert(rest.substr(0, text.size()));
     rest.remove_prefix(text.size());
   });

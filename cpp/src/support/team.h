@@ -12,6 +12,15 @@
 
 namespace rankfold {
 
+/// Calls visit(value) on each value in order, and poll(), if it is set, every so often.
+template <class Values, class Visit>
+void for_each_polling(const Values& values, const std::function<void()>& poll, const Visit& visit) {
+  for (std::size_t k = 0; k < values.size(); ++k) {
+    if (poll && k % kGrain == 0) poll();
+    visit(values[k]);
+  }
+}
+
 /// The threads of one public call. Only the calling thread may start a loop.
 class Team {
  public:
@@ -52,10 +61,7 @@ class Team {
   /// A serial loop that can be cancelled.
   template <class Values, class Visit>
   void for_each(const Values& values, const Visit& visit) const {
-    for (std::size_t k = 0; k < values.size(); ++k) {
-      if (k % kGrain == 0) poll();
-      visit(values[k]);
-    }
+    for_each_polling(values, [this] { poll(); }, visit);
   }
 
   /// Lets the caller cancel. parallel_for does this between tasks; a long task does it itself.
