@@ -5,16 +5,29 @@ add_library(rankfold STATIC
   src/data/sparse.cpp
   src/data/split.cpp
   src/kernels/dispatch.cpp
+  src/serve/catalogue.cpp
   src/serve/predict.cpp
+  src/serve/ranker.cpp
+  src/serve/ranking_metrics.cpp
+  src/serve/recommend.cpp
+  src/serve/search.cpp
   src/support/array.cpp
   src/support/cuts.cpp
   src/support/host.cpp
   src/support/team.cpp
+  src/train/als.cpp
   src/train/baseline.cpp
   src/train/biases.cpp
+  src/train/bpr.cpp
+  src/train/dense.cpp
   src/train/epochs.cpp
+  src/train/events.cpp
   src/train/gradient_descent.cpp
+  src/train/implicit_als.cpp
   src/train/options.cpp
+  src/train/popular.cpp
+  src/train/ring.cpp
+  src/train/row_solver.cpp
   src/train/sgd.cpp
   src/train/sgd_side.cpp
   src/train/slices.cpp
@@ -44,7 +57,7 @@ function(rankfold_add_kernels target name lanes)
   target_include_directories(${objects} PRIVATE ${rankfold_SOURCE_DIR}/cpp/src)
   target_compile_definitions(${objects} PRIVATE RANKFOLD_TABLE=${name} RANKFOLD_LANES=${lanes})
   # The kernels are vectorised by hand; left to itself, GCC vectorises their addresses too.
-  target_compile_options(${objects} PRIVATE -ffp-contract=fast -fno-tree-vectorize ${ARGN})
+  target_compile_options(${objects} PRIVATE -ffp-contract=fast -fno-math-errno -fno-tree-vectorize ${ARGN})
   set_target_properties(${objects} PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
   target_sources(${target} PRIVATE $<TARGET_OBJECTS:${objects}>)
 endfunction()

@@ -5,6 +5,23 @@ import textwrap
 from pathlib import Path
 
 import numpy as np
+import pytest
+
+import rankfold as rf
+
+RATING_MODELS = [rf.Baseline, rf.SGD, rf.GradientDescent, rf.ALS]
+EVENT_MODELS = [rf.Popular, rf.ImplicitALS, rf.BPR]
+MODELS = RATING_MODELS + EVENT_MODELS
+
+
+def taking(option):
+    """Runs a test on the models that have this option."""
+    return pytest.mark.parametrize("kind", [kind for kind in MODELS if hasattr(kind, option)])
+
+
+def make(kind, **options):
+    """A model with those of the options that apply to it."""
+    return kind(**{name: value for name, value in options.items() if hasattr(kind, name)})
 
 
 def rows(ratings):

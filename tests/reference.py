@@ -95,3 +95,52 @@ def best_biases(problem, user_reg, item_reg):
     centred = w * (problem.values - problem.mean)
     solved = np.linalg.solve(normal, np.concatenate([centred.sum(1), centred.sum(0)]))
     return np.split(solved, [len(w)])
+
+
+def ridge_rows(targets, weights, features, penalties):
+    """For each row, the x that minimises sum w (t - features x)^2 + sum penalties x^2."""
+    return np.array([
+        np.linalg.solve(features.T * w @ features + np.diag(penalties), features.T @ (w * t))
+        for t, w in zip(targets, weights, strict=True)
+    ])  # fmt: skip
+
+
+def alternate(targets, weights, start, epochs, regs, bias_regs=None):
+    """Alternating exact solves. Returns the parameters and each epoch's objective."""
+    p, q, bu, bi = (np.array(part, float) for part in start)
+    rank = p.shape[1]
+
+    def solve(targets, weights, other, other_biases, side):
+        if bias_regs is None:
+            return ridge_rows(targets, weights, other, [regs[side]] * rank), np.zeros(len(targets))
+        features = np.c_[other, np.ones(len(other))]
+        penalties = [regs[side]] * rank + [bias_regs[side]]
+        solved = ridge_rows(targets - other_biases, weights, features, penalties)
+        return solved[:, :rank], solved[:, rank]
+
+    losses = []
+    for _ in range(epochs):
+        p, bu = solve(targets, weights, q, bi, 0)
+        q, bi = solve(targets.T, weights.T, p, bu, 1)
+        errors = np.sum(weights * (targets - p @ q.T - bu[:, None] - bi) ** 2)
+        squares = [np.sum(part**2) for part in (p, q, bu, bi)]
+        losses.append(errors + np.dot([*regs, *(bias_regs or (0, 0))], squares))
+    return (p, q, bu, bi), losses
+
+
+def bpr_drift(has, start, reg):
+    """The mean move of an epoch of BPR, for a unit step: every event against every item in turn."""
+    p, q, _, b = (np.array(part, float) for part in start)
+    moves = dp, dq, db = np.zeros_like(p), np.zeros_like(q), np.zeros_like(b)
+    loss = 0
+    for u, i in np.argwhere(has):
+        for j in np.flatnonzero(has[u] == 0):
+            margin = p[u] @ (q[i] - q[j]) + b[i] - b[j]
+            pull = has[u, i] / has[has > 0].mean() / (1 + np.exp(margin))
+            dp[u] += pull * (q[i] - q[j]) - reg * p[u]
+            dq[i] += pull * p[u] - reg * q[i]
+            dq[j] += -pull * p[u] - reg * q[j]
+            db[i] += 0.2 * (pull - 0.4 * reg * b[i])
+            db[j] += 0.2 * (-pull - 0.4 * reg * b[j])
+            loss += np.log1p(np.exp(-margin))
+    return [move / len(q) for move in moves], loss / len(q)

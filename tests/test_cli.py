@@ -51,6 +51,24 @@ def test_evaluate_gives_pythons_scores(path, capsys, flags, model, split):
     assert json.loads(capsys.readouterr().out).items() >= scores.items()
 
 
+@pytest.mark.parametrize(
+    ("flags", "model", "options"),
+    [
+        ("--rating none", rf.ImplicitALS(), {}),
+        ("--rating none --model implicit-als --alpha 2", rf.ImplicitALS(alpha=2), {}),
+        ("--model bpr --epochs 5", rf.BPR(epochs=5), {}),
+        ("--model popular --min-rating 4", rf.Popular(), {"min_rating": 4}),
+        ("--model als --metrics mae,map@5", rf.ALS(), {"metrics": ["mae", "map@5"]}),
+    ],
+)
+def test_evaluate_scores_lists(path, capsys, flags, model, options):
+    train, test = rf.split_random(rf.read_ratings(path, rating=False if "none" in flags else None))
+    scores = rf.evaluate(model.fit(train), test, **options)
+    assert main(["evaluate", path, *flags.split()]) == 0
+    printed = dict(re.findall(r"^([A-Z]\S+) +(\S+)$", capsys.readouterr().out, re.MULTILINE))
+    assert printed == {name.upper(): f"{scores[name]:.4f}" for name in list(scores)[:-3]}
+
+
 def test_a_test_file_and_its_warning(path, tmp_path, capsys):
     (tmp_path / "t.csv").write_text("0,0,4\nnew,0,3\n0,1,\n")
     assert main(["evaluate", path, "--test-file", str(tmp_path / "t.csv")]) == 0
@@ -71,6 +89,8 @@ def test_two_matrices_of_one_mat_file(tmp_path, capsys):
     [
         ("--rank 0", "rank must be from 1"),
         ("--model baseline --rank 3", "--rank does not apply"),
+        ("--model bpr --metrics rmse", "do not apply to a model of events"),
+        ("--metrics ndcg", "ndcg@k"),
         ("--rating stars", "does not pick one of the columns"),
         ("--learning-rate 99", "diverged"),
         ("--header no", "line 1, column 2"),

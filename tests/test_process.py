@@ -34,9 +34,10 @@ def test_default_threads_heed_the_affinity_mask():
 def test_small_jobs_start_no_threads():
     code = """
         import os, rankfold as rf
+        from helpers import MODELS
         table = rf.datasets.generate(100, 50, 1000)
         before = len(os.listdir("/proc/self/task"))
-        for model in (rf.Baseline, rf.SGD, rf.GradientDescent):
+        for model in MODELS:
             rf.evaluate(model(threads=8).fit(table), table)
         print(len(os.listdir("/proc/self/task")) - before)
     """

@@ -78,9 +78,21 @@ def test_default_sgd_is_accurate(data, paths, to_beat):
     assert score <= 1.002 * rmse(rf.Baseline().fit(train), test)
 
 
-@pytest.mark.parametrize("kind", [rf.SGD, rf.GradientDescent])
+@pytest.mark.parametrize("kind", [rf.SGD, rf.GradientDescent, rf.ALS])
 def test_raw_play_counts_do_not_diverge(data, kind):
     train, test = (
         rf.read_ratings(data / "lastfm-2k" / f"{part}.csv") for part in ("train", "test")
     )
     assert rmse(kind().fit(train), test) < 1.1 * rmse(rf.Baseline().fit(train), test)
+
+
+@pytest.mark.parametrize(
+    ("kind", "to_beat"),  # Our own bar; implicit's default BPR, from `bench/run ranking`.
+    [(rf.ImplicitALS, 0.24), (rf.BPR, 0.168)],
+)
+def test_defaults_rank_raw_play_counts_well(data, kind, to_beat):
+    train, test = (
+        rf.read_ratings(data / "lastfm-2k" / f"{part}.csv") for part in ("train", "test")
+    )
+    assert rf.evaluate(kind().fit(train), test)["ndcg@10"] > to_beat
+    assert rf.evaluate(rf.Popular().fit(train), test)["ndcg@10"] == pytest.approx(0.082, abs=0.001)

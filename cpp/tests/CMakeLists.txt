@@ -1,5 +1,7 @@
+add_executable(test_kernels test_kernels.cpp test_solver.cpp main.cpp)
+add_executable(test_library test_library.cpp main.cpp)
+add_executable(test_support test_support.cpp main.cpp)
 foreach(name kernels library support)
-  add_executable(test_${name} test_${name}.cpp main.cpp)
   target_include_directories(test_${name} PRIVATE ../src)
   target_link_libraries(test_${name} PRIVATE rankfold::rankfold)
   add_test(NAME ${name} COMMAND test_${name})

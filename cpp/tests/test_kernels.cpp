@@ -1,96 +1,13 @@
-// Every kernel of every instruction set that this processor has, against its formula in doubles.
+// The kernels that step and score, against their formulas in doubles.
 #include <algorithm>
 #include <array>
-#include <map>
-#include <numeric>
-#include <random>
 #include <vector>
 
-#include "check.h"
-#include "kernels/kernels.h"
-#include "rankfold/array.h"
-#include "rankfold/execution.h"
-
-namespace rankfold::kernels {
-extern const Table sixteen_lanes;
-}
+#include "kernel_case.h"
 
 namespace {
 
-using namespace rankfold;
-using namespace rankfold::kernels;
-using Row = std::vector<double>;
-
-constexpr int kUsers = 8;
-constexpr int kItems = 11;  // The last is the blank.
-constexpr double kTolerance = 2e-5;
-
-double dot(const Row& a, const Row& b) {
-  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
-}
-
-void add_scaled(Row& total, double scale, const Row& x) {
-  for (std::size_t k = 0; k < x.size(); ++k) total[k] += scale * x[k];
-}
-
-/// Random factors and biases, as floats for the kernels and as doubles for the formulas.
-struct Parameters {
-  int stride;
-  Array<float> factors;
-  Array<float> biases;
-  std::vector<Row> rows;
-
-  Rows view() const { return {factors.data(), biases.data()}; }
-
-  void check_equals(const std::vector<Row>& expected) const {
-    for (std::size_t row = 0; row < expected.size(); ++row) {
-      for (int k = 0; k < stride; ++k) {
-        const double wanted = k < std::ssize(expected[row]) ? expected[row][k] : 0;
-        CHECK_NEAR(factors[row * stride + k], wanted, kTolerance);
-      }
-    }
-  }
-};
-
-struct Case {
-  const Table& table;
-  int rank;
-  int stride;
-  std::mt19937 random{static_cast<unsigned>(rank)};
-
-  float draw(float low, float high) { return std::uniform_real_distribution(low, high)(random); }
-  int pick(int count) { return static_cast<int>(random() % count); }
-
-  Parameters parameters(int count, bool last_is_blank = false) {
-    Parameters made{stride, Array<float>(std::size_t{1} * count * stride, 0),
-                    Array<float>(count, 0), std::vector(count, Row(rank))};
-    const float size = 1 / std::sqrt(static_cast<float>(rank));
-    for (int row = 0; row < count - last_is_blank; ++row) {
-      made.biases[row] = draw(-1, 1);
-      for (int k = 0; k < rank; ++k)
-        made.rows[row][k] = made.factors[row * stride + k] = draw(-size, size);
-    }
-    return made;
-  }
-};
-
-void for_each_case(void (*test)(Case)) {
-  std::map<std::string_view, const Table*> tables{{"sixteen lanes", &sixteen_lanes}};
-  for (const auto name : instruction_sets()) tables[name] = &table_of(name);
-  for (const auto& [name, table] : tables) {
-    for (const int rank :
-         {1, 2, 3, 4, 5, 6, 7, 8, 9, 16, 17, 32, 40, 48, 50, 64, 80, 96, 112, 128, 200, 256}) {
-      // A stride from a narrower instruction set must work too.
-      for (const int unit : {4, rank <= 8 ? 4 : table->lanes}) {
-        try {
-          test({*table, rank, (rank + unit - 1) / unit * unit});
-        } catch (const std::runtime_error& error) {
-          throw std::runtime_error(message(name, ", rank ", rank, ", ", error.what()));
-        }
-      }
-    }
-  }
-}
+using namespace testing;
 
 void check_sgd(Case c, int count, bool weighted) {
   Parameters p = c.parameters(kUsers);
@@ -239,6 +156,86 @@ TEST(descent_follows_its_formula) {
   });
 }
 
+TEST(pairwise_steps_follow_their_formula) {
+  for_each_case([](Case c) {
+    constexpr int kCount = 2 * kTriplesAtOnce + 5;
+    constexpr float kRate = 0.05F;
+    constexpr float kKeep = 0.99F;
+    constexpr float kBiasKeep = 0.97F;
+    constexpr float kBiasShare = 0.3F;
+    Parameters p = c.parameters(kUsers);
+    Parameters q = c.parameters(kItems);
+    q.biases[0] = 9;  // Margins far out on both sides.
+    std::vector<Triple> triples(kCount + kTriplesAtOnce);
+    for (Triple& triple : triples) {
+      const int liked = c.pick(kItems);
+      triple = {c.pick(kUsers), liked, (liked + 1 + c.pick(kItems - 1)) % kItems, c.draw(0, 2)};
+    }
+
+    Row biases(q.biases.begin(), q.biases.end());
+    Row margins(triples.size());
+    double loss = 0;
+    for (int k = 0; k < kCount; ++k) {
+      for (int j = k; k % kTriplesAtOnce == 0 && j < k + kTriplesAtOnce; ++j) {
+        const auto [user, liked, other, weight] = triples[j];
+        margins[j] = dot(p.rows[user], q.rows[liked]) + biases[liked] -
+                     dot(p.rows[user], q.rows[other]) - biases[other];
+      }
+      const auto [user, liked, other, weight] = triples[k];
+      const double pull = kRate * weight / (1 + std::exp(margins[k]));
+      loss += std::log1p(std::exp(-margins[k]));
+      for (int f = 0; f < c.rank; ++f) {
+        const double old = p.rows[user][f];
+        p.rows[user][f] = kKeep * old + pull * (q.rows[liked][f] - q.rows[other][f]);
+        q.rows[liked][f] = kKeep * q.rows[liked][f] + pull * old;
+        q.rows[other][f] = kKeep * q.rows[other][f] - pull * old;
+      }
+      biases[liked] = kBiasKeep * biases[liked] + kBiasShare * pull;
+      biases[other] = kBiasKeep * biases[other] - kBiasShare * pull;
+    }
+
+    const double found =
+        c.table.step_pairwise({triples.data(), kCount, p.factors.data(), q.factors.data(),
+                               q.biases.data(), c.stride, kRate, kKeep, kBiasKeep, kBiasShare});
+    CHECK_NEAR(found, loss, kTolerance);
+    p.check_equals(p.rows);
+    q.check_equals(q.rows);
+    for (int item = 0; item < kItems; ++item) CHECK_NEAR(q.biases[item], biases[item], kTolerance);
+  });
+}
+
+TEST(a_panel_gives_scores_and_hits_whatever_the_batch) {
+  for_each_case([](Case c) {
+    constexpr int kCount = 7;
+    const Parameters p = c.parameters(kCount);
+    const Parameters q = c.parameters(kPanelItems);
+    Array<float> panel(q.biases);
+    for (int k = 0; k < c.rank; ++k) {
+      for (const Row& item : q.rows) panel.push_back(static_cast<float>(item[k]));
+    }
+    std::vector<const float*> users(kCount);
+    for (std::size_t user = 0; user < kCount; ++user) users[user] = &p.factors[user * c.stride];
+    const std::array<float, kCount> thresholds{0, 9, -9, 0.5F, 0.9F, 1, -0.5F};
+    Array<float> scores(std::size_t{kCount} * kPanelItems);
+    std::array<std::uint64_t, kCount> hits{};
+    c.table.score_panel({panel.data(), c.rank, kCount, users.data(), thresholds.data(),
+                         scores.data(), hits.data()});
+
+    for (int user = 0; user < kCount; ++user) {
+      Array<float> alone(kPanelItems);
+      std::uint64_t its_hits = 0;
+      c.table.score_panel(
+          {panel.data(), c.rank, 1, &users[user], &thresholds[user], alone.data(), &its_hits});
+      CHECK(its_hits == hits[user]);
+      for (int item = 0; item < kPanelItems; ++item) {
+        CHECK_NEAR(alone[item], dot(p.rows[user], q.rows[item]) + q.biases[item], kTolerance);
+        CHECK(alone[item] == scores[user * kPanelItems + item]);
+        CHECK((its_hits >> item & 1) == (alone[item] > thresholds[user]));
+      }
+    }
+  });
+}
+
 TEST(scores_are_dot_products_plus_biases) {
   for_each_case([](Case c) {
     const Parameters p = c.parameters(kUsers);
@@ -279,7 +276,7 @@ TEST(sparse_and_dense_products_agree_with_sums) {
     out.check_equals(expected);
     out = c.parameters(kUsers);
     c.table.multiply_dense({by_column.data(), kUsers, kItems, 1, kUsers}, right.factors.data(),
-                           c.stride, out.factors.data());
+                           c.stride, Triangle::kNone, out.factors.data());
     out.check_equals(expected);
   });
 }

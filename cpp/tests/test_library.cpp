@@ -94,6 +94,68 @@ TEST(baseline) { check_trainer(BaselineOptions(), 0.8); }
 TEST(sgd) { check_trainer(SgdOptions(), 0.12); }
 TEST(gradient_descent) { check_trainer(GradientDescentOptions(), 0.2); }
 
+TEST(als) { check_trainer(AlsOptions(), 0.25); }
+
+TEST(exact_als) {
+  AlsOptions options;
+  options.rank = 4;
+  options.solver = Solver::kExact;
+  check_trainer(options, 0.25);
+}
+
+// Each user clicks on a random half of the items of one of five kinds.
+Ratings clicks() {
+  std::mt19937 random(1);  // NOLINT(*-random-generator-seed, cert-*)
+  std::vector<std::int32_t> users;
+  std::vector<std::int32_t> items;
+  for (int user = 0; user < 3000; ++user) {
+    for (int item = user % 5; item < 300; item += 5) {
+      if (random() % 2 == 0) continue;
+      users.push_back(user);
+      items.push_back(item);
+    }
+  }
+  return build_ratings({users, items}).ratings;
+}
+
+template <class Options>
+double ndcg_of(const Options& options) {
+  const auto [train, test] = split_random(clicks(), 0.2);
+  const Model model = fit(train, options, on_threads(1));
+  const Model again = fit(train, options, on_threads(8));
+  const Recommender recommender(model);
+  CHECK(recommender.recommend_all({}, {}, on_threads(1)).scores ==
+        Recommender(again).recommend_all().scores);
+  CHECK(throws<std::invalid_argument>("ranking metric", [&] { evaluate(model, test); }));
+  return recommender.evaluate(test).scores[0].ndcg;
+}
+
+TEST(models_of_events_beat_popularity) {
+  const double popular = ndcg_of(PopularOptions());
+  BprOptions short_bpr;
+  short_bpr.epochs = 10;
+  CHECK(ndcg_of(ImplicitAlsOptions()) > 3 * popular);
+  CHECK(ndcg_of(short_bpr) > 3 * popular);
+}
+
+TEST(lists_follow_their_filters) {
+  const std::vector<std::string> users{"ann", "bob", "bob", "7", "7", "7", "7"};
+  const std::vector<std::int64_t> items{10, 10, 20, 10, 20, 30, 40};
+  const Model model = fit(build_ratings({users, items}).ratings, PopularOptions());
+  const Recommender recommender(model);
+  CHECK(recommender.recommend("ann", {.n = 2}).items == Array<Index>{1, 2});
+  CHECK(recommender.recommend("new", {.n = 2}).scores == Array<float>{3, 2});
+  CHECK(recommender.recommend(7).items.empty());
+
+  const std::vector<std::int64_t> among{20, 30, 40, 99};
+  const std::vector<std::int64_t> banned{30};
+  const Lists lists = recommender.recommend_all({}, {.filter = {among, banned}});
+  CHECK(lists.offsets == Array<std::int64_t>{0, 0, 2, 3});
+  CHECK(lists.items == Array<Index>{1, 3, 3});
+  CHECK(throws<UnknownIdError>(
+      "new", [&] { recommender.recommend("new", {.unknown = Unknown::kError}); }));
+}
+
 TEST(sgd_from_an_svd_on_many_blocks) {
   SgdOptions options;
   options.rank = 5;

@@ -21,6 +21,8 @@ namespace py = pybind11;
 
 void bind_data(py::module_& module);
 void bind_models(py::module_& module);
+void bind_lists(py::module_& module);
+void bind_trainers(py::module_& module);
 
 template <class T>
 using Vector = py::array_t<T, py::array::c_style>;
@@ -57,11 +59,11 @@ py::array view(const Values& values, py::handle owner) {
   return read_only(py::array(std::ssize(values), values.data(), owner));
 }
 
-inline py::array hand_over(Array<float> values) {
-  auto owned = std::make_unique<Array<float>>(std::move(values));
-  const py::capsule owner(owned.get(),
-                          [](void* array) { delete static_cast<Array<float>*>(array); });
-  const Array<float>& kept = *owned.release();
+template <class T>
+py::array hand_over(Array<T> values) {
+  auto owned = std::make_unique<Array<T>>(std::move(values));
+  const py::capsule owner(owned.get(), [](void* array) { delete static_cast<Array<T>*>(array); });
+  const Array<T>& kept = *owned.release();
   return py::array(std::ssize(kept), kept.data(), owner);
 }
 

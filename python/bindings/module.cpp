@@ -26,4 +26,6 @@ PYBIND11_MODULE(_core, module) {
   module.def("instruction_sets", instruction_sets);
   python::bind_data(module);
   python::bind_models(module);
+  python::bind_lists(module);
+  python::bind_trainers(module);
 }

@@ -18,18 +18,22 @@ from rankfold._core import (
 )
 from rankfold.estimator import Estimator, NotFittedError
 from rankfold.evaluation import evaluate
-from rankfold.models import SGD, Baseline, GradientDescent
+from rankfold.models import ALS, BPR, SGD, Baseline, GradientDescent, ImplicitALS, Popular
 from rankfold.ratings import Ratings, RatingsWarning
 from rankfold.reading import read_ratings
 from rankfold.splits import kfold, split_by_time, split_latest, split_random
 
 __all__ = [
+    "ALS",
+    "BPR",
     "SGD",
     "Baseline",
     "DivergenceError",
     "Estimator",
     "GradientDescent",
+    "ImplicitALS",
     "NotFittedError",
+    "Popular",
     "Ratings",
     "RatingsWarning",
     "UnknownIdError",

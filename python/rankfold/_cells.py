@@ -83,6 +83,17 @@ def id_array(given: NDArray[Any]) -> pa.Array:
     return pa.array(map(str, given))
 
 
+def as_given(converted: _core.Ids) -> pa.Array:
+    """What `ids` made of a column, as an Arrow column."""
+    if isinstance(converted, np.ndarray):
+        return pa.array(converted, pa.int64())
+    starts, data, numerals = converted
+    text = pa.LargeStringArray.from_buffers(len(starts) - 1, *map(pa.py_buffer, (starts, data)))
+    if numerals:
+        return id_array(np.array([int(numeral) for numeral in text.to_pylist()], object))
+    return text.cast(pa.string())
+
+
 def _to_arrow(column: Any) -> pa.ChunkedArray:
     try:
         return _plain_arrow(column)

@@ -11,6 +11,7 @@ _Floats: TypeAlias = NDArray[np.float32]
 _Text: TypeAlias = tuple[NDArray[np.int64], NDArray[np.uint8], bool]  # Offsets, bytes, numerals.
 _Pair: TypeAlias = tuple[Ratings, Ratings]
 Ids: TypeAlias = NDArray[np.int64] | NDArray[np.int32] | _Text  # For annotations only.
+Rules: TypeAlias = tuple[Ids | None, Ids | None, bool]  # Likewise: among, exclude, include_seen.
 
 class CellError(ValueError): ...
 class DivergenceError(ValueError): ...
@@ -22,11 +23,6 @@ class Duplicates(enum.Enum):
     mean = 2
     sum = 3
     error = 4
-
-class Init(enum.Enum):
-    normal = 0
-    uniform = 1
-    svd = 2
 
 class Unknown(enum.Enum):
     fallback = 0
@@ -41,6 +37,7 @@ class IdMap:
 class Ratings:
     users: IdMap
     items: IdMap
+    are_events: bool
     offsets: NDArray[np.int64]
     indices: NDArray[np.int32]
     values: _Floats
@@ -51,8 +48,9 @@ class Ratings:
 class Epoch:
     number: int
     loss: float
-    train_rmse: float
+    train_rmse: float | None
     validation_rmse: float | None
+    validation_ndcg: float | None
 
 class Side:
     biases: _Floats
@@ -63,6 +61,7 @@ class Model:
     item_ids: IdMap
     users: Side
     items: Side
+    predicts_ratings: bool
     mean: float
     history: list[Epoch]
     def predict_ids(
@@ -72,6 +71,26 @@ class Model:
         self, pairs: Ratings, unknown: Unknown, threads: int | None, /
     ) -> _Floats: ...
     def evaluate(self, test: Ratings, threads: int | None, /) -> dict[str, float]: ...
+
+class RankingScores: ...
+
+class Recommender:
+    def __init__(self, model: Model, threads: int | None, /) -> None: ...
+    def recommend(
+        self, user: int | str, n: int, rules: Rules, unknown: Unknown, threads: int | None, /
+    ) -> tuple[NDArray[np.int32], _Floats]: ...
+    def recommend_all(
+        self, users: Ids | None, n: int, rules: Rules, unknown: Unknown, threads: int | None, /
+    ) -> tuple[NDArray[np.int64], NDArray[np.int32], _Floats]: ...
+    def evaluate(
+        self,
+        test: Ratings,
+        cutoffs: list[int],
+        min_rating: float | None,
+        rules: Rules,
+        threads: int | None,
+        /,
+    ) -> tuple[list[RankingScores], int, int]: ...
 
 class CommonOptions:
     def validate(self) -> None: ...
@@ -87,6 +106,10 @@ class CommonOptions:
 class BaselineOptions(CommonOptions): ...
 class SgdOptions(CommonOptions): ...
 class GradientDescentOptions(CommonOptions): ...
+class AlsOptions(CommonOptions): ...
+class PopularOptions(CommonOptions): ...
+class ImplicitAlsOptions(CommonOptions): ...
+class BprOptions(CommonOptions): ...
 
 def default_threads() -> int: ...
 def instruction_set() -> str: ...

@@ -36,11 +36,16 @@ def _score_generated_sample() -> None:
     train, test = rf.split_random(ratings, test=0.2)
     print(f"A generated sample (not real people): {len(train):,} ratings to train on,", end=" ")
     print(f"{len(test):,} to test.\n\n{'model':<16}{'RMSE':>8}{'MAE':>8}{'fit':>9}")
-    for model in (rf.Baseline(), rf.GradientDescent(), rf.SGD()):
+    for model in (rf.Baseline(), rf.GradientDescent(), rf.ALS(), rf.SGD()):
         started = time.perf_counter()
         model.fit(train)
         seconds = time.perf_counter() - started
         scores = rf.evaluate(model, test)
         name = type(model).__name__
         print(f"{name:<16}{scores['rmse']:8.4f}{scores['mae']:8.4f}{seconds:7.3f} s")
+    items, scores = model.recommend(0, n=3)
+    best = ", ".join(
+        f"item {item} ({score:.2f})" for item, score in zip(items, scores, strict=True)
+    )
+    print(f"\nUser 0's best unseen items, by {name}: {best}")
     print("\nNow try your own ratings: rankfold evaluate FILE")

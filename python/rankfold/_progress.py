@@ -33,10 +33,13 @@ def progress_bar(
             from tqdm import tqdm  # Its text bar needs no widgets in a notebook.
 
             bar = tqdm(desc=title, total=epochs, initial=epoch.number, unit="epoch")
-        scores = f"train RMSE {epoch.train_rmse:.4f}"
-        if epoch.validation_rmse is not None:
-            scores += f", validation {epoch.validation_rmse:.4f}"
-        bar.set_postfix_str(scores, refresh=False)
+        scores = {
+            "train RMSE": epoch.train_rmse,
+            "validation RMSE": epoch.validation_rmse,
+            "validation NDCG@10": epoch.validation_ndcg,
+        }
+        shown = [f"{name} {score:.4f}" for name, score in scores.items() if score is not None]
+        bar.set_postfix_str(", ".join(shown) or f"loss {epoch.loss:.4g}", refresh=False)
         bar.update(epoch.number - bar.n)
 
     try:

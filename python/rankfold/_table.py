@@ -84,6 +84,13 @@ def from_pairs(users: Any, items: Any) -> Table:
     return Table(columns, {"user": "users", "item": "items"})
 
 
+def id_column(ids: Any, name: str) -> _core.Ids:
+    """From a column of ids, or a single one."""
+    table = Table({name: _repeated(ids, 1) if _is_single(ids) else _unwrapped(ids)}, {name: name})
+    with table.located_errors():
+        return table.ids(name)
+
+
 def given_ids(ids: _core.IdMap) -> NDArray[Any]:
     """The ids as they were given: 64-bit integers, or objects that are strings or huge integers."""
     texts = ids.texts

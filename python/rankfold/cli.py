@@ -14,11 +14,16 @@ from typing import Any
 import rankfold as rf
 from rankfold import _options
 from rankfold._demo import run_demo
+from rankfold.evaluation import parse_rankings
 
 _MODELS: dict[str, type[rf.Estimator]] = {
     "sgd": rf.SGD,
+    "als": rf.ALS,
     "gradient-descent": rf.GradientDescent,
     "baseline": rf.Baseline,
+    "implicit-als": rf.ImplicitALS,
+    "bpr": rf.BPR,
+    "popular": rf.Popular,
 }
 
 
@@ -53,6 +58,7 @@ _MODEL_FLAGS: _Flags = {
     "epochs": (int, "the most passes over the ratings"),
     "reg": (float, "the penalty (default: chosen from the ratings)"),
     "learning_rate": (float, "the step size (default: chosen from the ratings)"),
+    "alpha": (float, "how much an event weighs in implicit-als (default: chosen from the events)"),
     "init": (str, "the start: normal, uniform or svd"),
     "seed": (int, "for the split and the start (default: 0)"),
     "threads": (int, "default: every core that may be used"),
@@ -78,7 +84,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="rankfold", description="Predict ratings.")
+    parser = argparse.ArgumentParser(
+        prog="rankfold", description="Predict ratings, and recommend items."
+    )
     parser.add_argument("--version", action="version", version=f"rankfold {rf.__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
@@ -89,7 +97,21 @@ def _parser() -> argparse.ArgumentParser:
     evaluate = commands.add_parser("evaluate", help=about, description=about)
     evaluate.set_defaults(run=_evaluate)
     evaluate.add_argument("file", help="delimited text (may be gzipped), .mat or .mtx")
-    evaluate.add_argument("--model", choices=_MODELS, default="sgd", help="default: sgd")
+    evaluate.add_argument(
+        "--model",
+        choices=_MODELS,
+        help="default: sgd, or implicit-als if there is no rating column",
+    )
+    evaluate.add_argument(
+        "--metrics",
+        type=lambda text: [name.strip() for name in text.split(",")],
+        help="such as rmse,ndcg@10,recall@20 (default: by the model)",
+    )
+    evaluate.add_argument(
+        "--min-rating",
+        type=float,
+        help="the least test rating that a list should find (default: any above 0)",
+    )
     evaluate.add_argument("--json", action="store_true", help="print the scores as JSON")
     evaluate.add_argument(
         "--split",
@@ -111,19 +133,25 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _evaluate(given: argparse.Namespace) -> None:
-    model = _model(given)
+    parse_rankings(given.metrics or [])  # A typo should not cost a fit.
     train, test = _train_and_test(given)
+    given.model = given.model or ("implicit-als" if train.are_events else "sgd")
+    model = _model(given)
     started = time.perf_counter()
     model.fit(train)
     seconds = time.perf_counter() - started
-    scores = rf.evaluate(model, test)
+    scores = rf.evaluate(model, test, given.metrics, min_rating=given.min_rating)
     if given.json:
         print(json.dumps({"model": given.model, "train": len(train), **scores, "seconds": seconds}))
         return
     print(f"model  {model}, fitted in {seconds:.2f} s")
     print(f"train  {len(train):,} ratings, {len(train.users):,} users, {len(train.items):,} items")
     print(f"test   {len(test):,} ratings, {scores['cold']:,} with an unknown user or item")
-    print(f"RMSE   {scores['rmse']:.4f}\nMAE    {scores['mae']:.4f}")
+    if "users" in scores:
+        print(f"lists  for {scores['users']:,} users with a relevant test rating")
+    metrics = [name for name in scores if name not in ("count", "cold", "users")]
+    for name in metrics:
+        print(f"{name.upper():<{max(5, *map(len, metrics))}}  {scores[name]:.4f}")
 
 
 def _model(given: argparse.Namespace) -> rf.Estimator:

@@ -3,20 +3,25 @@
 from __future__ import annotations
 
 import dataclasses
-from typing import Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rankfold import _core, _options
+from rankfold._lists import Lists, rules
 from rankfold._progress import progress_bar
 from rankfold._table import from_frame, from_pairs, given_ids
 from rankfold.ratings import Ratings, data_of
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 Self = TypeVar("Self", bound="Estimator")
 
 # How to check an option, by its annotation.
 _CHECKS = {"int": _options.whole, "float": _options.real, "bool": _options.flag}
+_UNKNOWN = dict(_core.Unknown.__members__)
 
 
 class NotFittedError(ValueError, AttributeError):
@@ -25,7 +30,7 @@ class NotFittedError(ValueError, AttributeError):
 
 @dataclasses.dataclass(kw_only=True, eq=False, repr=False)
 class Estimator:
-    """The options and calls that all models share.
+    """The calls that all models share, and the options that they take wherever one applies.
 
     Parameters
     ----------
@@ -34,7 +39,7 @@ class Estimator:
     tol : float, optional
         Stop once the loss changes by less than ``tol`` times the number of ratings.
     patience : int
-        With ``validation=``, stop after this many epochs without a better RMSE.
+        With ``validation=``, stop after this many epochs without a better score.
     reg : float, optional
         The penalty; each model says on what. By default it is chosen from the ratings.
     reg_user_bias, reg_item_bias : float, optional
@@ -51,19 +56,13 @@ class Estimator:
 
     _Options: ClassVar[type[_core.CommonOptions]]
 
-    epochs: int = 20
-    tol: float | None = None
-    patience: int = 10
-    reg: float | None = None
-    reg_user_bias: float | None = None
-    reg_item_bias: float | None = None
-    clip: bool = True
     seed: int = 0
     threads: int | None = None
     progress: bool | None = None
 
     def __post_init__(self) -> None:
         self._model: _core.Model | None = None
+        self._last_lists: Lists | None = None
         self._core_options()
 
     def fit(self: Self, train: Any, validation: Any = None) -> Self:
@@ -73,20 +72,24 @@ class Estimator:
         ----------
         train : Ratings or frame
         validation : Ratings or frame, optional
-            If given, training stops early and keeps the epoch with the best RMSE on these.
+            If given, training stops early and keeps the epoch with the best score on these: the
+            RMSE or, for a model of events, NDCG@10.
         """
         options, threads = self._core_options(), self.threads
         data = data_of(train, threads)
         held_out = None if validation is None else data_of(validation, threads)
-        with progress_bar(self.progress, type(self).__name__, self.epochs) as on_epoch:
+        epochs = getattr(self, "epochs", 0)
+        with progress_bar(self.progress, type(self).__name__, epochs) as on_epoch:
             model = options.fit(data, held_out, on_epoch, threads)
-        self._model = model
+        self._model, self._last_lists = model, None
         return self
 
     def predict(
         self, users: Any, items: Any = None, *, unknown: str = "fallback"
     ) -> NDArray[np.float32]:
         """Predict the ratings of ``(users, items)``, or of pairs given as one argument.
+
+        A model of events gives scores that only rank.
 
         Parameters
         ----------
@@ -104,7 +107,7 @@ class Estimator:
         array([4.], dtype=float32)
         """
         model, threads = self._fitted(), _options.threads(self.threads)
-        rule = _options.choice("unknown", unknown, _core.Unknown.__members__)
+        rule = _options.choice("unknown", unknown, _UNKNOWN)
         if items is not None:
             table = from_pairs(users, items)
         elif isinstance(users, Ratings):
@@ -114,9 +117,70 @@ class Estimator:
         with table.located_errors():
             return model.predict_ids(table.ids("user"), table.ids("item"), rule, threads)
 
+    def recommend(
+        self,
+        user: Any,
+        n: int = 10,
+        *,
+        among: Any = None,
+        exclude: Any = None,
+        include_seen: bool = False,
+        unknown: str = "fallback",
+    ) -> tuple[NDArray[Any], NDArray[np.float32]]:
+        """A user's best ``n`` items and their scores, the best first; fewer if fewer are eligible.
+
+        Scores are not clipped. Ties have one fixed order.
+
+        Parameters
+        ----------
+        user : id
+        n : int
+        among, exclude : collections of item ids, optional
+            List only these, and none of those. Ids that the model does not know are passed over.
+        include_seen : bool
+            Whether the user's own training items may be listed.
+        unknown : {"fallback", "error"}
+            For a user with no training rating: list the items that have the most users, with
+            those counts as the scores, or raise `UnknownIdError`.
+
+        Examples
+        --------
+        >>> clicks = {"user": ["ann", "bob", "bob", "eve"], "item": ["tea", "tea", "jam", "oil"]}
+        >>> rf.Popular().fit(clicks).recommend("eve", n=2)
+        (array(['tea', 'jam'], dtype=object), array([2., 1.], dtype=float32))
+        """
+        query = self._query(n, among, exclude, include_seen, unknown)
+        return self._lists(self._fitted()).for_one(user, *query)
+
+    def recommend_all(
+        self,
+        users: Any = None,
+        n: int = 10,
+        *,
+        among: Any = None,
+        exclude: Any = None,
+        include_seen: bool = False,
+        unknown: str = "fallback",
+    ) -> pa.Table:
+        """What `recommend` gives each of ``users``, by default all, but far faster.
+
+        Returns
+        -------
+        pyarrow.Table
+            The columns user, item, score and rank, which runs from 1.
+
+        Examples
+        --------
+        >>> clicks = {"user": ["ann", "bob", "bob"], "item": ["tea", "tea", "jam"]}
+        >>> rf.Popular().fit(clicks).recommend_all().to_pylist()
+        [{'user': 'ann', 'item': 'jam', 'score': 1.0, 'rank': 1}]
+        """
+        query = self._query(n, among, exclude, include_seen, unknown)
+        return self._lists(self._fitted()).for_all(users, *query)
+
     @property
     def mean_(self) -> float:
-        """The mean training rating."""
+        """The mean training rating, or 0 in a model of events."""
         return self._fitted().mean
 
     @property
@@ -147,22 +211,42 @@ class Estimator:
 
     @property
     def history_(self) -> dict[str, NDArray[np.float64]]:
-        """For each epoch its ``loss``, its ``train_rmse`` and, if any, its ``validation_rmse``."""
+        """For each epoch its ``loss`` and, if it has them, its ``train_rmse`` and its
+        ``validation_rmse`` or ``validation_ndcg``."""
         epochs = self._fitted().history
-        names = ["loss", "train_rmse"]
-        if epochs and epochs[0].validation_rmse is not None:
-            names.append("validation_rmse")
+        scores = ("train_rmse", "validation_rmse", "validation_ndcg")
+        names = [
+            "loss",
+            *(name for name in scores if epochs and getattr(epochs[0], name) is not None),
+        ]
         return {name: np.array([getattr(epoch, name) for epoch in epochs]) for name in names}
 
     def __repr__(self) -> str:
         values = ((field, getattr(self, field.name)) for field in dataclasses.fields(self))
-        changed = [f"{f.name}={value!r:.40}" for f, value in values if value != f.default]
+        changed = sorted(f"{f.name}={value!r:.40}" for f, value in values if value != f.default)
         return f"{type(self).__name__}({', '.join(changed)})"
 
     def _fitted(self) -> _core.Model:
         if self._model is None:
             raise NotFittedError(f"this {type(self).__name__} is not fitted: call fit first")
         return self._model
+
+    def _lists(self, model: _core.Model) -> Lists:
+        """Made on first use. Another thread may be fitting, so it is checked against the model."""
+        lists = self._last_lists
+        if lists is None or lists.model is not model:
+            lists = self._last_lists = Lists(model, _options.threads(self.threads))
+        return lists
+
+    def _query(
+        self, n: int, among: Any, exclude: Any, include_seen: bool, unknown: str
+    ) -> tuple[Any, ...]:
+        return (
+            _options.whole("n", n, bits=63),
+            rules(among, exclude, _options.flag("include_seen", include_seen)),
+            _options.choice("unknown", unknown, _UNKNOWN),
+            _options.threads(self.threads),
+        )
 
     def _core_options(self) -> _core.CommonOptions:
         """The options as the core takes them, checked."""
@@ -175,8 +259,15 @@ class Estimator:
         return options
 
     def _set_option(self, options: Any, field: dataclasses.Field[Any], value: Any) -> None:
-        """Sets a number or a flag. A model with another kind of option overrides this."""
-        check = _CHECKS[str(field.type).removesuffix(" | None")]
-        value = _options.seed(value) if field.name == "seed" else check(field.name, value)
+        """Sets a number, a flag or a choice. A model with another kind of option overrides this."""
+        kind = str(field.type).removesuffix(" | None")
+        if field.name == "seed":
+            value = _options.seed(value)
+        elif kind in _CHECKS:
+            value = _CHECKS[kind](field.name, value)
+        else:
+            value = _options.choice(
+                field.name, value, type(getattr(options, field.name)).__members__
+            )
         if field.name not in ("threads", "progress"):
             setattr(options, field.name, value)

@@ -109,6 +109,11 @@ class Ratings:
         """The distinct item ids, ordered like `users`."""
         return given_ids(self._data.items)
 
+    @property
+    def are_events(self) -> bool:
+        """Whether there was no rating column, so that each value counts a pair's rows."""
+        return self._data.are_events
+
     def to_arrow(self) -> pa.Table:
         """The columns user, item and rating, and time and weight if there are any."""
         import pyarrow as pa

@@ -20,11 +20,13 @@ struct Side {
   Factors factors;
 };
 
+/// The RMSEs are for models of ratings, and the NDCG, at 10, for models of events.
 struct Epoch {
   int number = 0;   ///< From 1.
-  double loss = 0;  ///< The objective. For SGD: the squared errors met on the way, no penalties.
-  double train_rmse = 0;
+  double loss = 0;  ///< The objective. For SGD and BPR: the errors met on the way, no penalties.
+  std::optional<double> train_rmse{};
   std::optional<double> validation_rmse{};
+  std::optional<double> validation_ndcg{};
 };
 
 /// score = offset + user bias + item bias + user factors . item factors
@@ -33,6 +35,10 @@ struct Model {
   IdMap item_ids;
   Side users;
   Side items;
+  SparseMatrix seen;        ///< The training pairs, without values or weights.
+  Array<float> popularity;  ///< Each item's number of users, counted by weight.
+  /// False in a model of events, whose scores only rank. Its mean and offset are 0.
+  bool predicts_ratings = true;
   float mean = 0;    ///< Of the training ratings.
   float offset = 0;  ///< The mean, or 0 in a model without biases.
   /// Predictions are clipped to this range.
@@ -62,6 +68,7 @@ struct Scores {
   std::int64_t cold = 0;  ///< How many of them have an unknown user or item.
 };
 
+/// Refuses a model of events.
 Scores evaluate(const Model& model, const Ratings& test, const Execution& execution = {});
 
 }  // namespace rankfold

@@ -6,5 +6,6 @@
 #include "rankfold/ids.h"        // IWYU pragma: export
 #include "rankfold/model.h"      // IWYU pragma: export
 #include "rankfold/ratings.h"    // IWYU pragma: export
+#include "rankfold/recommend.h"  // IWYU pragma: export
 #include "rankfold/split.h"      // IWYU pragma: export
 #include "rankfold/train.h"      // IWYU pragma: export

@@ -28,7 +28,8 @@ struct Ratings {
   IdMap users;
   IdMap items;
   SparseMatrix by_user;
-  Array<double> times;  ///< One for each entry of by_user, or empty.
+  Array<double> times;      ///< One for each entry of by_user, or empty.
+  bool are_events = false;  ///< Whether the values count rows that came with no rating.
 
   std::int64_t size() const { return by_user.size(); }
 };

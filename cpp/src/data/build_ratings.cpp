@@ -81,7 +81,7 @@ class Builder {
     const std::int64_t rated = starts_.back();
     require(rated > 0, "there are no ratings");
 
-    Ratings ratings{users_, items_, {}, {}};
+    Ratings ratings{users_, items_, {}, {}, columns_.ratings.empty()};
     SparseMatrix& matrix = ratings.by_user;
     matrix.columns = items_.size();
     matrix.offsets.assign(users_.size() + std::size_t{1}, 0);

@@ -49,7 +49,7 @@ SparseMatrix transpose(const SparseMatrix& matrix, const Team& team) {
       for (auto k = matrix.offsets[row]; k < matrix.offsets[row + 1]; ++k) {
         const std::int64_t to = cursors[part][matrix.indices[k]]++;
         result.indices[to] = static_cast<Index>(row);
-        result.values[to] = matrix.values[k];
+        if (!matrix.values.empty()) result.values[to] = matrix.values[k];
         if (!matrix.weights.empty()) result.weights[to] = matrix.weights[k];
       }
     }
@@ -78,7 +78,11 @@ Ratings select(const Ratings& ratings, std::span<const std::uint8_t> labels, std
   });
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
 
-  Ratings part{kept_ids(ratings.users, keep_user), kept_ids(ratings.items, keep_item), {}, {}};
+  Ratings part{kept_ids(ratings.users, keep_user),
+               kept_ids(ratings.items, keep_item),
+               {},
+               {},
+               ratings.are_events};
   Array<Index> new_item(all.columns);
   std::exclusive_scan(keep_item.begin(), keep_item.end(), new_item.begin(), Index{0});
 

@@ -21,6 +21,14 @@ struct FourRows {
   V at(int j, std::int64_t k) const { return rows[j][k]; }
 };
 
+/// One row, in the place of four equal ones.
+template <class V>
+struct OneRow {
+  const V* row;
+
+  V at(int /*j*/, std::int64_t k) const { return row[k]; }
+};
+
 /// {a's row 0 . b's row 0, a's row 1 . b's row 1, ...}
 template <class S, class A, class B>
 RANKFOLD_INLINE Float4 row_dots(S shape, const A& a, const B& b) {

@@ -2,13 +2,28 @@
 // floats in its widest vector.
 #include "kernels/kernels.h"
 
+#include "kernels/conjugate_gradient.h"
 #include "kernels/descent.h"
+#include "kernels/normal_equations.h"
+#include "kernels/pairwise.h"
+#include "kernels/panel.h"
 #include "kernels/products.h"
 #include "kernels/sgd.h"
 
 namespace rankfold::kernels {
 
-extern const Table RANKFOLD_TABLE{RANKFOLD_LANES,  sgd,           descend, score,
-                                  multiply_sparse, multiply_dense};
+extern const Table RANKFOLD_TABLE{
+    .lanes = RANKFOLD_LANES,
+    .sgd = sgd,
+    .descend = descend,
+    .step_pairwise = step_pairwise,
+    .solve_by_steps = solve_by_steps,
+    .solve_exactly = solve_exactly,
+    .score = score,
+    .score_panel = score_panel,
+    .multiply_sparse = multiply_sparse,
+    .multiply_dense = multiply_dense,
+    .factorise = factorise,
+};
 
 }  // namespace rankfold::kernels

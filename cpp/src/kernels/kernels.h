@@ -93,6 +93,77 @@ struct DescentResult {
   double penalty_after;
 };
 
+/// A user, an item that the user has, and one that the user has not.
+struct Triple {
+  std::int32_t user;
+  std::int32_t liked;
+  std::int32_t other;
+  float weight;
+};
+
+inline constexpr int kTriplesAtOnce = 16;
+
+struct PairwiseJob {
+  const Triple* triples;  // Followed by at least kTriplesAtOnce readable ones, of the same rows.
+  std::int64_t count;
+  float* users;
+  float* items;
+  float* biases;  // The items'.
+  int stride;
+  float rate;
+  float keep;        // The penalty: each step multiplies its three rows by this,
+  float bias_keep;   // and its two biases by this.
+  float bias_share;  // The biases' step, relative to the factors'.
+};
+
+inline constexpr int kEntriesReadAhead = 32;
+inline constexpr int kPackedRows = 64;
+/// A diagonal is multiplied by this, to keep a singular matrix clear of its own rounding.
+inline constexpr float kDamping = 1 + 4e-6F;
+
+/// Each row seeks the factors x and the bias b that minimise
+///   sum (w (t - s)^2 - w0 s^2) + penalty |x - prior|^2 + bias_penalty b^2
+/// over its entries, where s = x . other factors + b, and t is the value less the other bias.
+/// The sum is the row's errors.
+struct SolveJob {
+  SparseRows entries;    // Followed by kEntriesReadAhead readable ones. Null values: all 1.
+  const float* weights;  // Null: all 1.
+  float missing_weight;  // w0, which no weight is below.
+  Rows other;            // Null biases: all 0.
+  float* factors;        // The start and the result, from row entries.begin on.
+  const float* priors;   // Likewise from entries.begin on. Null: all 0.
+  float* biases;         // Null: b = 0.
+  int rank;
+  int stride;
+  float penalty;
+  const float* penalty_scales;  // One for each row. Null: all 1.
+  float bias_penalty;
+  int steps;         // For solve_by_steps.
+  bool nonnegative;  // For solve_exactly,
+  float* scratch;    // which needs (stride + 16) * (stride + 16 + kPackedRows) aligned floats.
+};
+
+inline constexpr int kPanelItems = 64;
+
+/// A panel is rank + 1 rows of kPanelItems floats: the items' biases, then each of their factors.
+struct PanelJob {
+  const float* panel;
+  int rank;
+  std::int64_t count;  // Of users. The arrays below have an element for each.
+  const float* const* users;
+  const float* thresholds;
+  float* scores;        // kPanelItems for each user; aligned.
+  std::uint64_t* hits;  // Bit k is set if item k scores above the user's threshold.
+};
+
+/// What a dense product may skip.
+enum class Triangle : std::uint8_t {
+  kNone,
+  kUpperRight,   // The right matrix is 0 below its diagonal,
+  kLowerRight,   // or above it.
+  kUpperResult,  // The result is not needed below its diagonal.
+};
+
 /// A dense matrix with any layout: element (r, c) is values[r * row_step + c * column_step].
 struct DenseRows {
   const float* values;
@@ -114,13 +185,33 @@ struct Table {
   /// next = own + rate (sum w e other - penalty own), row by row.
   DescentResult (*descend)(const DescentJob&);
 
+  /// One pass over the triples; returns the sum of -ln sigmoid(m), where the margin m is the liked
+  /// item's score less the other's. With g = rate weight sigmoid(-m), a triple does
+  ///   p = keep p + g (liked - other),   liked = keep liked + g p,   other = keep other - g p
+  /// and the same for the biases. kTriplesAtOnce margins are measured before any of their steps.
+  double (*step_pairwise)(const PairwiseJob&);
+
+  /// By conjugate gradients; and by Cholesky or, for nonnegative factors, coordinate descent.
+  /// Both return the sum of the rows' errors afterwards.
+  double (*solve_by_steps)(const SolveJob&);
+  double (*solve_exactly)(const SolveJob&);
+
   /// out[k] = users[user[k]] . items[item[k]] + their biases. A negative index counts as 0.
   void (*score)(Rows users, Rows items, int stride, const std::int32_t* user,
                 const std::int32_t* item, std::int64_t count, float* out);
 
+  /// A score is user . item + item bias. Its bits do not depend on the other users in the job.
+  void (*score_panel)(const PanelJob&);
+
   /// out = left * right, where right and out have rows of `stride` floats.
   void (*multiply_sparse)(const SparseRows& left, const float* right, int stride, float* out);
-  void (*multiply_dense)(const DenseRows& left, const float* right, int stride, float* out);
+  void (*multiply_dense)(const DenseRows& left, const float* right, int stride, Triangle,
+                         float* out);
+
+  /// Cholesky, a few rows at a time: turns rows [first_row, end_row) of [A B] into those of
+  /// [U inverse(U')B], where U'U = A, which has `size` rows. Only A's upper triangle is read.
+  /// first_row is a multiple of 4, and the matrix has room for a multiple of 4 rows.
+  void (*factorise)(float* matrix, int stride, int size, int first_row, int end_row);
 };
 
 /// The table of instruction_set().

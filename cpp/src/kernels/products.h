@@ -29,24 +29,23 @@ void score(Rows users, Rows items, int stride, const std::int32_t* user, const s
   with_shape(stride, [&](auto shape) { score_pairs(shape, users, items, user, item, count, out); });
 }
 
-// out = sum of value(k) * right[index(k)] over k in [0, count)
-template <class S, class IndexOf, class ValueOf>
-RANKFOLD_INLINE void combine(S shape, const float* right, std::int64_t count, const IndexOf& index,
-                             const ValueOf& value, typename S::Vector* __restrict out) {
+// out = sum of values[k] * right[indices[k]]
+template <class S>
+RANKFOLD_INLINE void combine(S shape, const float* right, const std::int32_t* indices,
+                             const float* values, std::int64_t count,
+                             typename S::Vector* __restrict out) {
   for (std::int64_t v = 0; v < shape.vectors(); ++v) out[v] = typename S::Vector{};
   std::int64_t k = 0;
   for (; k + 4 <= count; k += 4) {
-    const std::int32_t indices[4] = {index(k), index(k + 1), index(k + 2), index(k + 3)};
-    const float values[4] = {value(k), value(k + 1), value(k + 2), value(k + 3)};
-    const FourRows<S> four(shape, right, indices);
+    const FourRows<S> four(shape, right, indices + k);
     for (std::int64_t v = 0; v < shape.vectors(); ++v) {
-      out[v] += values[0] * four.at(0, v) + values[1] * four.at(1, v) + values[2] * four.at(2, v) +
-                values[3] * four.at(3, v);
+      out[v] += values[k] * four.at(0, v) + values[k + 1] * four.at(1, v) +
+                values[k + 2] * four.at(2, v) + values[k + 3] * four.at(3, v);
     }
   }
   for (; k < count; ++k) {
-    const auto* row = shape.row(right, index(k));
-    for (std::int64_t v = 0; v < shape.vectors(); ++v) out[v] += value(k) * row[v];
+    const auto* row = shape.row(right, indices[k]);
+    for (std::int64_t v = 0; v < shape.vectors(); ++v) out[v] += values[k] * row[v];
   }
 }
 
@@ -54,21 +53,8 @@ void multiply_sparse(const SparseRows& left, const float* right, int stride, flo
   with_shape(stride, [&](auto shape) {
     for (std::int64_t row = left.begin; row < left.end; ++row) {
       const std::int64_t first = left.offsets[row];
-      const auto index = [&](std::int64_t k) { return left.indices[first + k]; };
-      const auto value = [&](std::int64_t k) { return left.values[first + k]; };
-      combine(shape, right, left.offsets[row + 1] - first, index, value, shape.row(out, row));
-    }
-  });
-}
-
-void multiply_dense(const DenseRows& left, const float* right, int stride, float* out) {
-  with_shape(stride, [&](auto shape) {
-    for (std::int64_t row = 0; row < left.rows; ++row) {
-      const auto index = [](std::int64_t k) { return static_cast<std::int32_t>(k); };
-      const auto value = [&](std::int64_t k) {
-        return left.values[row * left.row_step + k * left.column_step];
-      };
-      combine(shape, right, left.columns, index, value, shape.row(out, row));
+      combine(shape, right, left.indices + first, left.values + first,
+              left.offsets[row + 1] - first, shape.row(out, row));
     }
   });
 }

@@ -30,8 +30,7 @@ class SgdPass {
   using V = typename S::Vector;
 
   RANKFOLD_INLINE Float4 dots(const Quad& quad) const {
-    const std::int32_t user[4] = {quad.user, quad.user, quad.user, quad.user};
-    return row_dots(shape_, FourRows<S>(shape_, job_.users, user),
+    return row_dots(shape_, OneRow<V>{shape_.row(job_.users, quad.user)},
                     FourRows<S>(shape_, job_.items, quad.items));
   }
 

@@ -5,7 +5,12 @@
 
 #include "kernels/kernels.h"
 
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
 #define RANKFOLD_INLINE inline __attribute__((always_inline))
+#define RANKFOLD_UNROLL _Pragma("GCC unroll 16")
 
 namespace rankfold::kernels {
 namespace {
@@ -14,6 +19,7 @@ using Int4 = std::int32_t __attribute__((vector_size(16)));
 using Float4 = float __attribute__((vector_size(16)));
 using Float8 = float __attribute__((vector_size(32)));
 using Float16 = float __attribute__((vector_size(64)));
+using Widest = float __attribute__((vector_size(4 * RANKFOLD_LANES)));
 
 template <class V>
 RANKFOLD_INLINE V load(const void* from) {
@@ -34,6 +40,29 @@ RANKFOLD_INLINE V shuffle(V a, V b) {
   return __builtin_shufflevector(a, b, I...);
 #else
   return __builtin_shuffle(a, b, decltype(a < b){I...});
+#endif
+}
+
+/// {0, 1, 2, ...}, as integers.
+template <class V>
+RANKFOLD_INLINE auto lane_numbers() {
+  static constexpr std::int32_t kNumbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  return load<decltype(V{} < V{})>(kNumbers);
+}
+
+/// Bit k is set if lane k of a comparison holds.
+RANKFOLD_INLINE std::uint64_t lane_bits(decltype(Widest{} < Widest{}) holds) {
+#if defined(__AVX512F__)
+  return _mm512_test_epi32_mask(reinterpret_cast<__m512i>(holds), reinterpret_cast<__m512i>(holds));
+#elif defined(__AVX__)
+  return _mm256_movemask_ps(reinterpret_cast<__m256>(holds));
+#elif defined(__x86_64__) && RANKFOLD_LANES == 4
+  return _mm_movemask_ps(reinterpret_cast<__m128>(holds));
+#else
+  holds &= 1 << lane_numbers<Widest>();
+  std::uint64_t bits = 0;
+  for (int k = 0; k < RANKFOLD_LANES; ++k) bits |= holds[k];
+  return bits;
 #endif
 }
 
@@ -143,14 +172,25 @@ RANKFOLD_INLINE auto with_length(int stride, const Kernel& kernel) {
 
 /// Calls kernel(shape) with the widest vector that divides the stride.
 template <class Kernel>
-auto with_shape(int stride, const Kernel& kernel) {
-  using Widest = float __attribute__((vector_size(4 * RANKFOLD_LANES)));
+auto with_vector(int stride, const Kernel& kernel) {
   const FlushDenormals flush;
-  if (RANKFOLD_LANES > 4 && stride % 8 != 0) return with_length<Float4, 1>(stride, kernel);
+  if (RANKFOLD_LANES > 4 && stride % 8 != 0) return kernel(Shape<Float4>{stride});
 #if RANKFOLD_LANES > 8
-  if (stride % 16 != 0) return with_length<Float8, 1>(stride, kernel);
+  if (stride % 16 != 0) return kernel(Shape<Float8>{stride});
 #endif
-  return with_length<Widest, 1, 2, 3, 4, 5, 6, 7, 8, 16>(stride, kernel);
+  return kernel(Shape<Widest>{stride});
+}
+
+/// The same, with a fixed length if it is a common one.
+template <class Kernel>
+auto with_shape(int stride, const Kernel& kernel) {
+  return with_vector(stride, [&]<class V>(Shape<V>) {
+    if constexpr (sizeof(V) < sizeof(Widest)) {
+      return with_length<V, 1>(stride, kernel);
+    } else {
+      return with_length<V, 1, 2, 3, 4, 5, 6, 7, 8, 16>(stride, kernel);
+    }
+  });
 }
 
 }  // namespace

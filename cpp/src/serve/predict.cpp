@@ -94,14 +94,18 @@ struct ErrorTotals {
 
 }  // namespace
 
+void require_known(const IdMap& known, const IdColumn& asked, const char* kind, const Team& team) {
+  require_known(known, EncodedColumn(asked, kind, team).ids(), kind, team);
+}
+
 Array<float> predict(const Model& model, const IdColumn& users, const IdColumn& items,
                      Unknown unknown, const Execution& execution) {
   return Team::run(execution, kPairCost * length(users), [&](const Team& team) {
     require(length(users) == length(items), "there are ", length(users), " users but ",
             length(items), " items");
     if (unknown == Unknown::kError) {
-      require_known(model.user_ids, EncodedColumn(users, "user", team).ids(), "user", team);
-      require_known(model.item_ids, EncodedColumn(items, "item", team).ids(), "item", team);
+      require_known(model.user_ids, users, "user", team);
+      require_known(model.item_ids, items, "item", team);
     }
     Array<float> out(length(users));
     team.parallel_for(Cuts::every(kBatch, std::ssize(out)), [&](auto begin, auto end) {
@@ -132,6 +136,9 @@ Array<float> predict(const Model& model, const Ratings& pairs, Unknown unknown,
 
 Scores evaluate(const Model& model, const Ratings& test, const Team& team) {
   require(test.size() > 0, "there are no test ratings");
+  require(model.predicts_ratings,
+          "rmse and mae do not apply to a model of events, whose scores only rank: ",
+          "use a ranking metric, such as ndcg@10");
   const Entries entries(model, test, team);
   const auto totals =
       team.parallel_sum(Cuts::every(kBatch, test.size()), [&](auto begin, auto end) {

@@ -23,4 +23,17 @@ Cuts Cuts::balanced(std::span<const std::int64_t> offsets, std::int64_t parts) {
   return cuts;
 }
 
+Cuts Cuts::by_size(std::span<const std::int64_t> offsets, std::int64_t overhead,
+                   std::int64_t size) {
+  Cuts cuts;
+  const std::int64_t rows = std::ssize(offsets) - 1;
+  for (std::int64_t row = 1; row < rows; ++row) {
+    const std::int64_t first = cuts.bounds_.back();
+    if (offsets[row + 1] - offsets[first] + (row + 1 - first) * overhead > size)
+      cuts.bounds_.push_back(row);
+  }
+  cuts.bounds_.push_back(rows);
+  return cuts;
+}
+
 }  // namespace rankfold

@@ -17,6 +17,10 @@ class Cuts {
   static Cuts every(std::int64_t step, std::int64_t size);
   /// The rows of a sparse matrix in `parts` ranges with about as many entries each.
   static Cuts balanced(std::span<const std::int64_t> offsets, std::int64_t parts);
+  /// The same rows in ranges of about `size` entries, where a row counts as `overhead` more than it
+  /// has. A longer row is a range to itself.
+  static Cuts by_size(std::span<const std::int64_t> offsets, std::int64_t overhead,
+                      std::int64_t size);
 
   std::int64_t parts() const { return std::ssize(bounds_) - 1; }
   std::int64_t begin(std::int64_t part) const { return bounds_[part]; }

@@ -22,6 +22,11 @@ class Random {
 
   std::uint64_t bits() { return mix(state_ += kStep); }
 
+  /// From 0 to count - 1.
+  std::int32_t below(std::int32_t count) {
+    return static_cast<std::int32_t>((bits() >> 32) * static_cast<std::uint32_t>(count) >> 32);
+  }
+
   /// On [0, 1).
   float uniform() { return static_cast<float>(static_cast<std::int32_t>(bits() >> 40)) * 0x1p-24F; }
 

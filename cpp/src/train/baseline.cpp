@@ -40,7 +40,8 @@ Model fit(const Ratings& train, const BaselineOptions& options, const FitContext
   return Team::run(context, train.size(), [&](const Team& team) {
     const Summary summary(train.by_user, true, team);
     Baseline trainer(train, summary, options, team);
-    return run_epochs(trainer, train, summary, options, {kDefaultTol}, context, team);
+    return run_epochs(trainer, rating_model(train, summary, options.clip, team), summary, options,
+                      {kDefaultTol}, context, team);
   });
 }
 

@@ -1,6 +1,7 @@
 #include "train/epochs.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <optional>
@@ -9,6 +10,7 @@
 
 #include "rankfold/errors.h"
 #include "serve/predict.h"
+#include "serve/ranker.h"
 #include "support/require.h"
 
 namespace rankfold {
@@ -17,9 +19,8 @@ namespace {
 // Errors this many times those of both the start and a constant mean divergence.
 constexpr double kDivergence = 10;
 
-[[noreturn]] void diverged(int epoch) {
-  throw DivergenceError(
-      message("training diverged in epoch ", epoch, ": lower learning_rate, or leave it unset"));
+[[noreturn]] void diverged(int epoch, const Landmarks& landmarks) {
+  throw DivergenceError(message("training diverged in epoch ", epoch, ": ", landmarks.remedy));
 }
 
 // Returns whether the results are all finite.
@@ -36,58 +37,91 @@ bool rescale(std::span<float> values, double scale, const Team& team) {
   return faults == 0;
 }
 
-Model snapshot(const Trainer& trainer, int epoch, const Ratings& train, const Summary& summary,
-               bool clip, const Team& team) {
+// Returns whether they are all finite.
+bool take_parameters(const Trainer& trainer, double spread, Model& model, const Team& team) {
+  trainer.export_to(model.users, model.items);
+  return std::ranges::all_of(std::array{&model.users, &model.items}, [&](Side* side) {
+    const std::span factors(side->factors.row(0), side->factors.row(side->factors.rows()));
+    return rescale(side->biases, spread, team) && rescale(factors, std::sqrt(spread), team);
+  });
+}
+
+// Records the model's score in `epoch`, and returns it with the sign that makes lower better.
+double validation_error(const Model& model, const Ratings& validation, Epoch& epoch,
+                        const Team& team) {
+  if (model.predicts_ratings)
+    return epoch.validation_rmse.emplace(evaluate(model, validation, team).rmse);
+  return -epoch.validation_ndcg.emplace(
+      evaluate(Ranker(model, team), validation, {}, team).scores[0].ndcg);
+}
+
+struct Best {
+  int epoch;
+  double error;
+  Side users;
+  Side items;
+};
+
+Model model_of_pairs(const Ratings& train, const Summary& summary, const Team& team) {
   Model model;
   model.user_ids = train.users;
   model.item_ids = train.items;
+  const SparseMatrix& all = train.by_user;
+  model.seen = {all.columns, all.offsets, Array<Index>(all.size()), {}, {}};
+  team.parallel_for(Cuts::every(8 * kGrain, all.size()), [&](auto begin, auto end) {
+    std::copy_n(&all.indices[begin], end - begin, &model.seen.indices[begin]);
+  });
+  for (const RowTotal& item : summary.items)
+    model.popularity.push_back(static_cast<float>(item.weight));
+  return model;
+}
+
+}  // namespace
+
+Model rating_model(const Ratings& train, const Summary& summary, bool clip, const Team& team) {
+  Model model = model_of_pairs(train, summary, team);
   model.mean = static_cast<float>(summary.mean);
   model.offset = static_cast<float>(summary.offset);
   if (clip) {
     model.lowest = summary.lowest;
     model.highest = summary.highest;
   }
-  trainer.export_to(model.users, model.items);
-  for (Side* side : {&model.users, &model.items}) {
-    const std::span factors(side->factors.row(0), side->factors.row(side->factors.rows()));
-    if (!rescale(side->biases, summary.spread, team) ||
-        !rescale(factors, std::sqrt(summary.spread), team)) {
-      diverged(epoch);
-    }
-  }
   return model;
 }
 
-}  // namespace
+Model event_model(const Ratings& train, const Summary& summary, const Team& team) {
+  Model model = model_of_pairs(train, summary, team);
+  model.predicts_ratings = false;
+  return model;
+}
 
-Model run_epochs(Trainer& trainer, const Ratings& train, const Summary& summary,
-                 const CommonOptions& options, const Landmarks& landmarks,
-                 const FitContext& context, const Team& team) {
-  const double unit = summary.spread * summary.spread * summary.mean_weight;  // Of the loss.
-  const double least_change = options.tol ? *options.tol * static_cast<double>(train.size())
+Model run_epochs(Trainer& trainer, Model model, const Summary& summary, const EpochOptions& options,
+                 const Landmarks& landmarks, const FitContext& context, const Team& team) {
+  const double spread = model.predicts_ratings ? summary.spread : 1;
+  const double unit =
+      model.predicts_ratings ? spread * spread * summary.mean_weight : 1;  // Of the loss.
+  const double least_change = options.tol ? *options.tol * static_cast<double>(model.seen.size())
                                           : landmarks.default_tol * unit * summary.count;
   const double most_errors = kDivergence * std::max(summary.count, trainer.starting_errors());
 
-  std::vector<Epoch> history;
-  std::optional<Model> best;
-  Epoch best_epoch;
+  std::optional<Best> best;
   int plateau_end = 0;
   double last_loss = std::numeric_limits<double>::infinity();
   for (int done = 0; done < options.epochs; ++done) {
     const Loss loss = trainer.run_epoch(done);
-    Epoch epoch{done + 1, (loss.errors + loss.penalties) * unit,
-                std::sqrt(loss.errors / summary.count) * summary.spread};
-    if (loss.errors > most_errors || !std::isfinite(epoch.loss)) diverged(epoch.number);
+    Epoch epoch{done + 1, (loss.errors + loss.penalties) * unit};
+    if (model.predicts_ratings) epoch.train_rmse = std::sqrt(loss.errors / summary.count) * spread;
+    if (loss.errors > most_errors || !std::isfinite(epoch.loss)) diverged(epoch.number, landmarks);
 
     if (context.validation != nullptr) {
-      Model model = snapshot(trainer, epoch.number, train, summary, options.clip, team);
-      epoch.validation_rmse = evaluate(model, *context.validation, team).rmse;
-      if (!best || epoch.validation_rmse < best_epoch.validation_rmse) {
-        best = std::move(model);
-        best_epoch = epoch;
+      if (!take_parameters(trainer, spread, model, team)) diverged(epoch.number, landmarks);
+      const double error = validation_error(model, *context.validation, epoch, team);
+      if (!best || error < best->error) {
+        best = {epoch.number, error, std::exchange(model.users, {}),
+                std::exchange(model.items, {})};
       }
     }
-    history.push_back(epoch);
+    model.history.push_back(epoch);
     if (context.on_epoch) context.on_epoch(epoch);
 
     const double change = std::abs(std::exchange(last_loss, epoch.loss) - epoch.loss);
@@ -95,15 +129,18 @@ Model run_epochs(Trainer& trainer, const Ratings& train, const Summary& summary,
       plateau_end = epoch.number;
       continue;
     }
-    const int idle_epochs = epoch.number - std::max(best_epoch.number, plateau_end);
-    if (change < least_change || (best && idle_epochs >= options.patience)) break;
+    const bool is_idle =
+        best && epoch.number - std::max(best->epoch, plateau_end) >= options.patience;
+    if (change < least_change || is_idle) break;
   }
 
-  if (!best) {
-    best = snapshot(trainer, static_cast<int>(history.size()), train, summary, options.clip, team);
+  if (best) {
+    model.users = std::move(best->users);
+    model.items = std::move(best->items);
+  } else if (!take_parameters(trainer, spread, model, team)) {
+    diverged(static_cast<int>(model.history.size()), landmarks);
   }
-  best->history = std::move(history);
-  return *std::move(best);
+  return model;
 }
 
 }  // namespace rankfold

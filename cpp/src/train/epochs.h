@@ -10,7 +10,7 @@
 
 namespace rankfold {
 
-/// In standard units.
+/// In standard units. Models of events have no others.
 struct Loss {
   double errors = 0;  // sum w e^2
   double penalties = 0;
@@ -34,10 +34,15 @@ struct Landmarks {
   /// Small factors need some epochs to grow, during which the errors stay above this and hardly
   /// move. That is no reason to stop, for the first quarter of the epochs.
   double plateau = std::numeric_limits<double>::infinity();
+  const char* remedy = "lower learning_rate, or leave it unset";  // For divergence.
 };
 
-Model run_epochs(Trainer& trainer, const Ratings& train, const Summary& summary,
-                 const CommonOptions& options, const Landmarks& landmarks,
-                 const FitContext& context, const Team& team);
+/// All of a model but its parameters and its history.
+Model rating_model(const Ratings& train, const Summary& summary, bool clip, const Team& team);
+Model event_model(const Ratings& train, const Summary& summary, const Team& team);
+
+/// Completes the model.
+Model run_epochs(Trainer& trainer, Model model, const Summary& summary, const EpochOptions& options,
+                 const Landmarks& landmarks, const FitContext& context, const Team& team);
 
 }  // namespace rankfold

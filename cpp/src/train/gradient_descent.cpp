@@ -185,7 +185,8 @@ Model fit(const Ratings& train, const GradientDescentOptions& options, const Fit
     const double tol = user_options(options).learning_rate || item_options(options).learning_rate
                            ? 0
                            : kDefaultTol;
-    return run_epochs(trainer, train, summary, options, {tol, start.plateau}, context, team);
+    return run_epochs(trainer, rating_model(train, summary, options.clip, team), summary, options,
+                      {tol, start.plateau}, context, team);
   });
 }
 

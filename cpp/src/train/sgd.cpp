@@ -167,8 +167,8 @@ Model fit(const Ratings& train, const SgdOptions& options, const FitContext& con
                                    std::pow(0.25, restarts));
       Sgd trainer(tiles, start, summary, options, choose, team);
       try {
-        return run_epochs(trainer, train, summary, options, {.plateau = start.plateau}, context,
-                          team);
+        return run_epochs(trainer, rating_model(train, summary, options.clip, team), summary,
+                          options, {.plateau = start.plateau}, context, team);
       } catch (const DivergenceError&) {
         if (!step_is_ours || restarts == kMostRestarts) throw;
       }

@@ -1,4 +1,4 @@
-// Where SGD and gradient descent begin, in standard units.
+// Where the factor models of ratings begin, in standard units.
 #pragma once
 
 #include <limits>
@@ -25,14 +25,19 @@ struct SideOptions {
   std::optional<double> learning_rate;
 };
 
-inline SideOptions user_options(const FactorOptions& all) {
-  return {all.reg_user ? all.reg_user : all.reg,
-          all.learning_rate_user ? all.learning_rate_user : all.learning_rate};
+inline std::optional<double> user_reg(const FactorOptions& all) {
+  return all.reg_user ? all.reg_user : all.reg;
+}
+inline std::optional<double> item_reg(const FactorOptions& all) {
+  return all.reg_item ? all.reg_item : all.reg;
 }
 
-inline SideOptions item_options(const FactorOptions& all) {
-  return {all.reg_item ? all.reg_item : all.reg,
-          all.learning_rate_item ? all.learning_rate_item : all.learning_rate};
+inline SideOptions user_options(const DescentOptions& all) {
+  return {user_reg(all), all.learning_rate_user ? all.learning_rate_user : all.learning_rate};
+}
+
+inline SideOptions item_options(const DescentOptions& all) {
+  return {item_reg(all), all.learning_rate_item ? all.learning_rate_item : all.learning_rate};
 }
 
 /// The units of Init::kUniform's range.

@@ -11,6 +11,7 @@
 
 #include "data/sparse.h"
 #include "kernels/kernels.h"
+#include "train/dense.h"
 #include "train/fill.h"
 
 namespace rankfold {
@@ -32,35 +33,6 @@ Factors multiply(const SparseMatrix& left, const Factors& right, const Team& tea
   return product;
 }
 
-Factors multiply(const Factors& left, const Factors& right, const Team& team) {
-  Factors product(left.rows(), right.rank());
-  team.parallel_for(Cuts::every(kGrain / left.stride(), left.rows()), [&](auto begin, auto end) {
-    kernels::active().multiply_dense({left.row(begin), end - begin, left.rank(), left.stride(), 1},
-                                     right.row(0), right.stride(), product.row(begin));
-  });
-  return product;
-}
-
-// The rows of Y'Y. A task owns a band of them, and adds up short runs of Y in double precision.
-std::vector<Vector> gram(const Factors& y, const Team& team) {
-  constexpr std::int64_t kBand = 16;
-  constexpr std::int64_t kRun = 128;
-  std::vector<Vector> rows(y.rank(), Vector(y.rank()));
-  team.parallel_for(Cuts::every(kBand, y.rank()), [&](auto begin, auto end) {
-    Factors band(end - begin, y.rank());
-    for (std::int64_t first = 0; first < y.rows(); first += kRun) {
-      team.poll();
-      const std::int64_t run = std::min(kRun, y.rows() - first);
-      kernels::active().multiply_dense({y.row(first) + begin, end - begin, run, 1, y.stride()},
-                                       y.row(first), y.stride(), band.row(0));
-      for (auto row = begin; row < end; ++row) {
-        for (int k = 0; k < y.rank(); ++k) rows[row][k] += band.row(row - begin)[k];
-      }
-    }
-  });
-  return rows;
-}
-
 double dot(const Vector& a, const Vector& b) {
   return std::transform_reduce(std::begin(a), std::end(a), std::begin(b), 0.0);
 }
@@ -78,7 +50,7 @@ void rotate(Vector& a, Vector& b, double angle) {
 
 // One-sided Jacobi: rotating the rows of a positive semi-definite matrix until they are
 // orthogonal leaves each as an eigenvector times its eigenvalue. They end up largest first.
-void diagonalise(std::vector<Vector>& rows, const Team& team) {
+void diagonalise(DoubleRows& rows, const Team& team) {
   constexpr int kMostSweeps = 30;
   constexpr double kOrthogonal = 1e-12;  // A squared cosine that floats cannot tell from 0.
   bool rotated = true;
@@ -104,7 +76,7 @@ void diagonalise(std::vector<Vector>& rows, const Team& team) {
 
 // Replaces Y by its left singular vectors, Y W / s where Y'Y = W s^2 W', and returns s.
 std::vector<double> orthonormalise(Factors& y, const Team& team) {
-  std::vector<Vector> eigen = gram(y, team);
+  DoubleRows eigen = gram(y, team);
   diagonalise(eigen, team);
   std::vector<double> singular(y.rank());
   const double largest = std::sqrt(dot(eigen[0], eigen[0]));
@@ -116,7 +88,7 @@ std::vector<double> orthonormalise(Factors& y, const Team& team) {
   const Factors turn = fill_factors(y.rank(), y.rank(), team, [&](std::int64_t row, float* out) {
     for (int k = 0; k < y.rank(); ++k) out[k] = static_cast<float>(eigen[k][row]);
   });
-  y = multiply(y, turn, team);
+  y = multiply(y, turn, kernels::Triangle::kNone, team);
   return singular;
 }
 

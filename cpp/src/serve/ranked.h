@@ -1,0 +1,32 @@
+#pragma once
+
+#include <bit>
+#include <cstdint>
+
+#include "rankfold/array.h"
+
+namespace rankfold {
+
+/// A score and a position, packed so that one integer comparison orders them. Less is better: the
+/// higher score, then the lower position.
+class Ranked {
+ public:
+  Ranked() = default;
+  // Adding 0 turns -0 into 0.
+  Ranked(float score, Index position)
+      : key_(std::uint64_t{flip(std::bit_cast<std::uint32_t>(score + 0.0F))} << 32 |
+             static_cast<std::uint32_t>(position)) {}
+
+  float score() const { return std::bit_cast<float>(flip(static_cast<std::uint32_t>(key_ >> 32))); }
+  Index position() const { return static_cast<Index>(key_); }
+
+  bool operator<(Ranked other) const { return key_ < other.key_; }
+
+ private:
+  // Negative floats already rise as integers while they fall; the others are reversed.
+  static std::uint32_t flip(std::uint32_t bits) { return bits ^ (((bits >> 31) - 1) >> 1); }
+
+  std::uint64_t key_;
+};
+
+}  // namespace rankfold

@@ -1,0 +1,43 @@
+// Lists for a model's users: what Recommender does, for a call that has its threads already.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+
+#include "rankfold/recommend.h"
+#include "serve/catalogue.h"
+#include "support/team.h"
+
+namespace rankfold {
+
+struct Listed {
+  Index item;
+  float score;
+};
+
+class Ranker {
+ public:
+  Ranker(const Model& model, const Team& team);
+
+  const Model& model() const { return model_; }
+  /// Roughly the number of simple operations in these users' lists.
+  std::int64_t cost(std::int64_t users) const;
+
+  using Visit = std::function<void(std::int64_t k, std::span<const Listed>)>;
+  /// Calls visit(k, the list of users[k]) for each k, from any thread. Users may be kUnknown.
+  /// First it calls prepare(the most items that a list can have).
+  void for_each_list(std::span<const Index> users, std::int64_t n, const Filter& filter,
+                     const Team& team, const std::function<void(std::int64_t)>& prepare,
+                     const Visit& visit) const;
+
+ private:
+  const Model& model_;
+  Catalogue by_score_;
+  Catalogue by_popularity_;
+};
+
+RankingReport evaluate(const Ranker& ranker, const Ratings& test, const RankingTest& settings,
+                       const Team& team);
+
+}  // namespace rankfold

@@ -1,0 +1,135 @@
+// Alternating least squares on ratings: an epoch solves for every user, then for every item.
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "data/sparse.h"
+#include "rankfold/train.h"
+#include "train/epochs.h"
+#include "train/row_solver.h"
+#include "train/start.h"
+
+namespace rankfold {
+namespace {
+
+SparseMatrix in_standard_units(const SparseMatrix& by_user, const Summary& summary,
+                               const Team& team) {
+  SparseMatrix matrix{by_user.columns,
+                      by_user.offsets,
+                      entry_array<Index>(by_user.size()),
+                      entry_array<float>(by_user.size()),
+                      {}};
+  if (!by_user.weights.empty()) matrix.weights = entry_array<float>(by_user.size());
+  team.parallel_for(Cuts::every(kGrain, by_user.size()), [&](auto begin, auto end) {
+    std::copy(&by_user.indices[begin], by_user.indices.data() + end, &matrix.indices[begin]);
+    for (auto k = begin; k < end; ++k) matrix.values[k] = summary.standardise(by_user.values[k]);
+    for (auto k = begin; k < end && !by_user.weights.empty(); ++k) {
+      matrix.weights[k] = static_cast<float>(by_user.weights[k] / summary.mean_weight);
+    }
+  });
+  return matrix;
+}
+
+/// One side's penalties, in standard units; docs/models.md explains the default.
+class Penalties {
+ public:
+  Penalties(std::optional<double> reg, double bias_penalty, const std::vector<RowTotal>& rows,
+            const Summary& summary, const AlsOptions& options)
+      : nonnegative_(options.nonnegative) {
+    if (options.biases) bias_penalty_ = static_cast<float>(bias_penalty);
+    if (reg) {
+      given_ = static_cast<float>(*reg / (summary.spread * summary.mean_weight));
+      return;
+    }
+    // A factor must stand out from the noise, whose singular values grow with the sparseness.
+    // Nonnegative factors need more length for the same fit.
+    const double sparseness = std::sqrt(static_cast<double>(summary.users.size()) / summary.count) +
+                              std::sqrt(static_cast<double>(summary.items.size()) / summary.count);
+    const double scale = (options.nonnegative ? 0.5 : 0.75) * sparseness;
+    const double usual = summary.count / static_cast<double>(rows.size());
+    for (const RowTotal& row : rows)
+      scales_.push_back(static_cast<float>(scale * std::sqrt(usual * row.weight)));
+  }
+
+  RowObjective at(double noise) const {
+    return {.penalty = given_.value_or(static_cast<float>(noise)),
+            .penalty_scales = scales_,
+            .bias_penalty = bias_penalty_,
+            .nonnegative = nonnegative_};
+  }
+
+ private:
+  std::optional<float> given_;
+  std::vector<float> scales_;  // Of the noise, if no penalty is given.
+  std::optional<float> bias_penalty_;
+  bool nonnegative_;
+};
+
+class Als final : public Trainer {
+ public:
+  Als(const Ratings& train, const Summary& summary, Start start, const AlsOptions& options,
+      const Team& team)
+      : user_solver_(in_standard_units(train.by_user, summary, team), options.rank, solver(options),
+                     options.steps, team),
+        item_solver_(transpose(user_solver_.entries(), team), options.rank, solver(options),
+                     options.steps, team),
+        user_penalties_(user_reg(options), start.user_bias_penalty, summary.users, summary,
+                        options),
+        item_penalties_(item_reg(options), start.item_bias_penalty, summary.items, summary,
+                        options),
+        users_(std::move(start.users)),
+        items_(std::move(start.items)),
+        count_(summary.count),
+        noise_(start.noise) {
+    if (!options.nonnegative) return;
+    for (Factors* factors : {&users_.factors, &items_.factors}) {
+      std::for_each(factors->row(0), factors->row(factors->rows()),
+                    [](float& x) { x = std::abs(x); });
+    }
+  }
+
+  Loss run_epoch(int /*epoch*/) override {
+    const double user_penalties =
+        user_solver_.solve(users_, items_, user_penalties_.at(noise_)).penalties;
+    Loss loss = item_solver_.solve(items_, users_, item_penalties_.at(noise_));
+    loss.penalties += user_penalties;
+    // With the penalties: the errors alone also fall when noise is fitted, which would feed itself.
+    noise_ = std::min(noise_, std::sqrt((loss.errors + loss.penalties) / count_));
+    return loss;
+  }
+
+  void export_to(Side& users, Side& items) const override {
+    users = users_;
+    items = items_;
+  }
+
+ private:
+  static Solver solver(const AlsOptions& options) {
+    return options.nonnegative ? Solver::kExact : options.solver;
+  }
+
+  RowSolver user_solver_;
+  RowSolver item_solver_;
+  Penalties user_penalties_;
+  Penalties item_penalties_;
+  Side users_;
+  Side items_;
+  double count_;
+  double noise_;
+};
+
+}  // namespace
+
+Model fit(const Ratings& train, const AlsOptions& options, const FitContext& context) {
+  validate(options);
+  return Team::run(context, train.size() * (options.rank + 3), [&](const Team& team) {
+    const Summary summary(train.by_user, options.biases, team);
+    Start start = make_start(train, summary, options, Units::kStandard, team);
+    const Landmarks landmarks{.plateau = start.plateau, .remedy = "raise reg"};
+    Als trainer(train, summary, std::move(start), options, team);
+    return run_epochs(trainer, rating_model(train, summary, options.clip, team), summary, options,
+                      landmarks, context, team);
+  });
+}
+
+}  // namespace rankfold

@@ -1,0 +1,58 @@
+// The one least-squares solver. With the other side fixed, each row minimises
+//   sum w (t - s)^2 over its entries + w0 sum s^2 over the rest
+//     + penalty |x - prior|^2 + bias_penalty b^2
+// where s = x . other factors + b, and t is the entry's value less the other side's bias.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "kernels/kernels.h"
+#include "rankfold/train.h"
+#include "support/team.h"
+#include "train/epochs.h"
+
+namespace rankfold {
+
+struct RowObjective {
+  float penalty = 0;
+  const Factors* priors = nullptr;  // Null: all 0.
+  float missing_weight = 0;         // w0. No weight may be below it.
+  // These need a w0 of 0.
+  std::span<const float> penalty_scales{};  // One for each row. Empty: all 1.
+  std::optional<float> bias_penalty{};      // Unset: neither side has biases.
+  bool nonnegative = false;
+};
+
+class RowSolver {
+ public:
+  /// Empty values, like empty weights, are all 1. To spare a copy, make them with entry_array().
+  RowSolver(SparseMatrix entries, int rank, Solver solver, int steps, const Team& team);
+
+  /// Improves `own` in place. Returns all errors, and the penalties of this side.
+  Loss solve(Side& own, const Side& other, const RowObjective& objective) const;
+
+  const SparseMatrix& entries() const { return entries_; }
+
+ private:
+  Loss solve_with_missing(Side& own, const Side& other, const RowObjective& objective) const;
+  double run_kernel(kernels::SolveJob job, std::int64_t begin, std::int64_t end) const;
+  Loss sum_over_rows(const std::function<Loss(std::int64_t, std::int64_t)>& task) const;
+
+  const Team& team_;
+  SparseMatrix entries_;
+  int rank_;
+  Solver solver_;
+  int steps_;
+  Cuts cuts_;
+  std::vector<std::int64_t> heaviest_first_;
+};
+
+/// Unset elements, with room behind them for the kernels to read ahead.
+template <class T>
+Array<T> entry_array(std::int64_t size) {
+  return Array<T>(size + kernels::kEntriesReadAhead);
+}
+
+}  // namespace rankfold
