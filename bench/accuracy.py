@@ -1,8 +1,12 @@
-"""Test RMSE with no options, beside Surprise's default SVD."""
+"""Quality with no options, beside the defaults of Surprise and implicit."""
 
 import warnings
 
 import surprise
+from events import Events
+from implicit.cpu.als import AlternatingLeastSquares
+from implicit.cpu.bpr import BayesianPersonalizedRanking
+from threadpoolctl import threadpool_limits
 from workloads import DATA, rmse
 
 import rankfold as rf
@@ -51,7 +55,35 @@ def against_surprise(settings):
         return
     for name, train, test in splits():
         row = {"Data": name}
-        for model in (rf.SGD, rf.GradientDescent, rf.Baseline):
+        for model in (rf.SGD, rf.ALS, rf.GradientDescent, rf.Baseline):
             fitted = model(threads=settings.threads, progress=False).fit(train)
             row[model.__name__] = f"{rf.evaluate(fitted, test)['rmse']:.4f}"
         yield row | {"Surprise SVD": f"{surprise_rmse(train, test):.4f}"}
+
+
+def event_splits():
+    """Play counts as they are, and then the ratings as one event each."""
+    yield "Last.fm 2K", read("lastfm-2k/train.csv"), read("lastfm-2k/test.csv")
+    for name, *parts in splits():
+        if not name.endswith((".mat", ".mtx")):
+            yield name, *(rf.Ratings(part.to_arrow(), rating=False) for part in parts)
+
+
+def against_implicit(settings):
+    if not DATA.is_dir():
+        return
+    for name, train, test in event_splits():
+        row = {"Data": name}
+        events = Events(*(part.to_arrow().to_pandas() for part in (train, test)))
+        for model in (rf.ImplicitALS, rf.BPR, rf.Popular):
+            fitted = model(threads=settings.threads, progress=False).fit(events.train)
+            row[model.__name__] = f"{events.our_ndcg(fitted):.4f}"
+        for title, model in (
+            ("ALS", AlternatingLeastSquares),
+            ("BPR", BayesianPersonalizedRanking),
+        ):
+            with threadpool_limits(1, "blas"):
+                peer = model(num_threads=settings.threads, random_state=0)
+                peer.fit(events.matrix, show_progress=False)
+            row[f"implicit's {title}"] = f"{events.peer_ndcg(peer):.4f}"
+        yield row

@@ -28,6 +28,8 @@ def jobs(settings, folder):
     ratings = rf.Ratings(numbered)
     numbered.to_csv(spaced := folder / "spaced.txt", sep=" ", index=False, header=False)
     model = rf.SGD(progress=False).fit(ratings)
+    named_model = rf.SGD(progress=False).fit(named)
+    users = columns["user"][:1000].tolist()
     command = [sys.executable, "-m", "rankfold", "evaluate", path]
     return {
         "`read_ratings`, integer ids": partial(rf.read_ratings, path),
@@ -41,8 +43,18 @@ def jobs(settings, folder):
         "`SGD().fit`": partial(rf.SGD(progress=False).fit, ratings),
         '`SGD(init="svd").fit`': partial(rf.SGD(init="svd", progress=False).fit, ratings),
         "`GradientDescent().fit`": partial(rf.GradientDescent(progress=False).fit, ratings),
+        "`ALS().fit`": partial(rf.ALS(progress=False).fit, ratings),
+        '`ALS(solver="exact").fit`': partial(rf.ALS(solver="exact", progress=False).fit, ratings),
+        "`ImplicitALS().fit`": partial(rf.ImplicitALS(progress=False).fit, ratings),
+        "`BPR().fit`": partial(rf.BPR(progress=False).fit, ratings),
+        "`Popular().fit`": partial(rf.Popular().fit, ratings),
         "`predict`, every pair": partial(model.predict, columns["user"], columns["item"]),
         "`evaluate`, every pair": partial(rf.evaluate, model, ratings),
+        "`recommend`, 1,000 calls": lambda: [model.recommend(user) for user in users],
+        "`recommend_all`": model.recommend_all,
+        "`recommend_all`, string ids": named_model.recommend_all,
+        "`recommend_all(n=100)`": partial(model.recommend_all, n=100),
+        "`evaluate`, NDCG@10": partial(rf.evaluate, model, ratings, "ndcg@10"),
         "`rankfold evaluate FILE`": partial(
             subprocess.run, command, check=True, capture_output=True
         ),

@@ -4,8 +4,11 @@ import argparse
 import platform
 
 import accuracy
+import als
 import descent
+import events
 import interfaces
+import lists
 import sgd
 from workloads import DATA
 
@@ -14,8 +17,13 @@ import rankfold as rf
 SUITES = {
     "sgd": sgd.against_libmf,
     "threads": sgd.scaling,
+    "als": als.against_cmfrec,
+    "implicit-als": events.als_against_implicit,
+    "bpr": events.bpr_against_implicit,
+    "lists": lists.against_implicit,
     "descent": descent.against_numpy,
     "accuracy": accuracy.against_surprise,
+    "ranking": accuracy.against_implicit,
     "interfaces": interfaces.operations,
 }
 
@@ -26,7 +34,7 @@ def main():
     parser.add_argument("--ratings", type=int, default=10_000_000, help="how many to generate")
     parser.add_argument("--users", type=int, help="default: in proportion to the ratings")
     parser.add_argument("--items", type=int, help="default: by the root of the ratings")
-    parser.add_argument("--ranks", type=int, nargs="+", default=[32, 64, 128])
+    parser.add_argument("--ranks", type=int, nargs="+", help="default: three for each suite")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--repeats", type=int, default=5)
     settings = parser.parse_args()

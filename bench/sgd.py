@@ -7,7 +7,7 @@ import warnings
 from functools import partial
 
 import numpy as np
-from workloads import DATA, generated, movielens_1m, race, rmse
+from workloads import both_sizes, generated, race, rmse, tune
 
 import rankfold as rf
 
@@ -16,6 +16,7 @@ with contextlib.redirect_stdout(io.StringIO()):  # It prints its own path.
     from libmf import mf
 
 EPOCHS = 20
+RANKS = (32, 64, 128)
 PENALTIES = (0.03, 0.04, 0.05, 0.06, 0.07, 0.1, 0.15)
 STEPS = (0.05, 0.1, 0.15)
 BINS = (5, 8, 12, 20, 32)
@@ -50,8 +51,12 @@ class Libmf:
 
     def tune(self):
         """The penalty and step with the best test RMSE, which flatters it; the fastest bins."""
-        for name, values in (("penalty", PENALTIES), ("eta", STEPS)):
-            self.tuned[name] = min(values, key=lambda v: self.score(self.fit(**{name: v})))
+        self.tuned = tune(
+            lambda **options: self.score(self.fit(**options)),
+            self.tuned,
+            penalty=PENALTIES,
+            eta=STEPS,
+        )
         bins = [count for count in BINS if count > 2 * self.options["nr_threads"]]
         timed = race(1, *(partial(self.fit, nr_bins=count) for count in bins))
         _, self.tuned["nr_bins"] = min(
@@ -69,9 +74,8 @@ def score(model, test):
 
 
 def against_libmf(settings):
-    workloads = [movielens_1m()] if DATA.is_dir() else []
-    for name, train, test in [*workloads, generated(settings)]:
-        for rank in settings.ranks:
+    for name, train, test in both_sizes(settings):
+        for rank in settings.ranks or RANKS:
             peer = Libmf(train, test, rank, settings.threads)
             peer.tune()
             goal = peer.score(peer.fit())
@@ -94,7 +98,7 @@ def against_libmf(settings):
 
 def scaling(settings):
     name, train, _ = generated(settings)
-    for rank in settings.ranks:
+    for rank in settings.ranks or RANKS:
         jobs = [partial(fit, train, rank, threads) for threads in (1, settings.threads)]
         (one, alone), (many, together) = race(settings.repeats, *jobs)
         yield {

@@ -1,5 +1,6 @@
 """The data that benchmarks run on, and how they are timed."""
 
+import functools
 import os
 import statistics
 import time
@@ -29,6 +30,28 @@ def generated(settings):
 def movielens_1m():
     frames = [pd.read_csv(DATA / "ml-1m" / f"{part}.csv.gz") for part in ("train", "test")]
     return "MovieLens 1M", *({name: frame[name].to_numpy() for name in frame} for frame in frames)
+
+
+def both_sizes(settings):
+    if DATA.is_dir():
+        yield movielens_1m()
+    yield generated(settings)
+
+
+def tune(error_of, start, **grids):
+    """The options with the least error, changing one at a time in the order given."""
+    error_of = functools.cache(error_of)
+    best = dict(start)
+    for name, values in grids.items():
+        best[name] = min(values, key=lambda value: error_of(**best | {name: value}))
+    return best
+
+
+def fewest_steps(error_of, options):
+    """Conjugate-gradient steps: as few as come within 0.1% of the error of the usual three."""
+    usual = error_of(**options, steps=3)
+    near = (n for n in (1, 2) if error_of(**options, steps=n) <= usual + 0.001 * abs(usual))
+    return next(near, 3)
 
 
 def race(repeats, *jobs):
