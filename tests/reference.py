@@ -136,7 +136,7 @@ def bpr_drift(has, start, reg):
     for u, i in np.argwhere(has):
         for j in np.flatnonzero(has[u] == 0):
             margin = p[u] @ (q[i] - q[j]) + b[i] - b[j]
-            pull = has[u, i] / has[has > 0].mean() / (1 + np.exp(margin))
+            pull = has[u, i] / np.exp(np.log(has[has > 0]).mean()) / (1 + np.exp(margin))
             dp[u] += pull * (q[i] - q[j]) - reg * p[u]
             dq[i] += pull * p[u] - reg * q[i]
             dq[j] += -pull * p[u] - reg * q[j]

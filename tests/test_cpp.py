@@ -28,11 +28,16 @@ def _build():
     run("cmake", "--build", BUILD, "--target", "all", "rankfold_example")
 
 
-def test_the_example_scores_as_python_does(columns, split):
+def test_the_example_scores_and_recommends_as_python_does(columns, split):
     lines = "".join(f"{u} {i} {r}\n" for u, i, r in zip(*columns.values(), strict=True))
     printed = run(BUILD / "cpp" / "rankfold_example", stdin=lines)
-    expected = rf.evaluate(rf.SGD().fit(split[0]), split[1])["rmse"]
-    assert float(printed.split()[1]) == pytest.approx(expected, abs=1e-6)
+    model = rf.SGD().fit(split[0])
+    assert float(printed.split()[1]) == pytest.approx(
+        rf.evaluate(model, split[1])["rmse"], abs=1e-6
+    )
+    assert (
+        list(map(int, printed.split()[-5:])) == model.recommend(columns["user"][0], 5)[0].tolist()
+    )
 
 
 def test_the_cpp_suite_passes():

@@ -91,6 +91,12 @@ def test_defaults_survive_heavy_tails(kind, parts, column):
     assert ndcg(kind().fit(skewed), test) > 1.5 * ndcg(rf.Popular().fit(train), test)
 
 
+def test_one_huge_weight_does_not_stop_bpr(parts):
+    train, test = parts
+    weighted = arrays(train) | {"weight": np.where(np.arange(len(train)) == 40, 1e9, 1)}
+    assert ndcg(rf.BPR().fit(weighted), test) > 0.95 * ndcg(rf.BPR().fit(train), test)
+
+
 @learners
 def test_a_robot_does_not_spoil_the_rest(kind, parts):
     train, test = arrays(parts[0]), parts[1]
@@ -125,3 +131,14 @@ def test_bpr_drifts_down_its_gradient(rank, weighted):
         expected = drift * rate * (epochs + 1) / 2
         assert np.linalg.norm(move - expected) < 0.1 * np.linalg.norm(expected)
     assert_allclose(model.history_["loss"].mean(), loss, rtol=0.01)
+
+
+def test_the_default_penalty_beats_popularity_with_two_events_a_user():
+    rng = np.random.default_rng(1)
+    tastes = 0.75 * rng.standard_normal((4000, 4)) @ rng.standard_normal((4, 100))
+    appeal = tastes + rng.standard_normal(100) + rng.gumbel(size=tastes.shape)
+    chosen, users = rng.permuted(np.argsort(-appeal)[:, :3], axis=1), np.arange(4000)
+    train = {"user": users.repeat(2), "item": chosen[:, :2].ravel()}
+    test = {"user": users, "item": chosen[:, 2]}
+    ours, popular = (rf.evaluate(k().fit(train), test) for k in (rf.ImplicitALS, rf.Popular))
+    assert ours["ndcg@10"] > popular["ndcg@10"]

@@ -92,5 +92,13 @@ def test_an_unknown_metric_is_named(popular, name):
 
 
 def test_a_test_set_with_nothing_relevant_is_refused(popular):
-    with pytest.raises(ValueError, match="no test rating is relevant"):
+    with pytest.raises(ValueError, match="no held-out rating is relevant"):
         rf.evaluate(popular, [(1, "b", 3)], min_rating=4)
+
+
+def test_what_cannot_apply_to_rmse_is_refused():
+    model = rf.Baseline().fit([(1, "a", 4), (2, "b", 2)])
+    with pytest.raises(ValueError, match="apply only to ranking metrics"):
+        rf.evaluate(model, [(1, "b", 3)], min_rating=4)
+    with pytest.raises(ValueError, match="no rating column"):
+        rf.evaluate(model, [(1, "b")])

@@ -1,4 +1,5 @@
-// Trains on lines of "user item rating" from standard input, and scores on a held-out fifth.
+// Trains on lines of "user item rating" from standard input, scores on a held-out fifth,
+// and recommends to the user on the first line.
 #include <chrono>
 #include <iostream>
 #include <string>
@@ -27,6 +28,13 @@ int main() try {
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - started;
 
   std::cout << "RMSE " << scores.rmse << " in " << elapsed.count() << " s\n";
+
+  const rankfold::Recommender recommender(model);
+  std::cout << "For " << users[0] << ':';
+  for (const rankfold::Index item : recommender.recommend(users[0], {.n = 5}).items) {
+    std::cout << ' ' << model.item_ids.spell(item);
+  }
+  std::cout << '\n';
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;

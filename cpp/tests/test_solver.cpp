@@ -82,6 +82,8 @@ void check_kernel(Case c, Method method, bool biases) {
       .steps = 50,
       .nonnegative = method == Method::kNonnegative,
       .scratch = scratch.data(),
+      .poll = [](const void* /*context*/) {},
+      .context = nullptr,
   };
   const auto solve = method == Method::kSteps ? c.table.solve_by_steps : c.table.solve_exactly;
   if (job.nonnegative) solve(job);  // Coordinate descent only gains a fixed share each time.

@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <atomic>
 #include <filesystem>
 #include <fstream>
 #include <numeric>
+#include <thread>
 #include <vector>
 
 #include "check.h"
@@ -34,6 +36,26 @@ TEST(an_exception_in_a_task_reaches_the_caller) {
   };
   CHECK(
       testing::throws<std::invalid_argument>("task 500", [&] { Team::run({4}, kLargeJob, job); }));
+}
+
+// The caller's task ends once the helper's has begun, and the helper's never would.
+TEST(a_waiting_caller_can_cancel_a_helpers_long_task) {
+  std::atomic<bool> has_begun = false;
+  std::atomic<bool> is_waiting = false;
+  const auto job = [&, caller = std::this_thread::get_id()](const Team& team) {
+    team.parallel_for(2, [&](std::int64_t /*task*/) {
+      if (std::this_thread::get_id() == caller) {
+        while (!has_begun) std::this_thread::yield();
+        is_waiting = true;
+        return;
+      }
+      for (has_begun = true;; std::this_thread::yield()) team.poll();
+    });
+    return true;
+  };
+  const Execution execution{2, [&] { require(!is_waiting, "cancelled"); }};
+  CHECK(testing::throws<std::invalid_argument>("cancelled",
+                                               [&] { Team::run(execution, kLargeJob, job); }));
 }
 
 TEST(balanced_cuts_cover_every_row) {

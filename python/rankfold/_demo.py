@@ -43,9 +43,7 @@ def _score_generated_sample() -> None:
         scores = rf.evaluate(model, test)
         name = type(model).__name__
         print(f"{name:<16}{scores['rmse']:8.4f}{scores['mae']:8.4f}{seconds:7.3f} s")
-    items, scores = model.recommend(0, n=3)
-    best = ", ".join(
-        f"item {item} ({score:.2f})" for item, score in zip(items, scores, strict=True)
-    )
+    listed = zip(*model.recommend(0, n=3), strict=True)
+    best = ", ".join(f"item {item} ({score:.2f})" for item, score in listed)
     print(f"\nUser 0's best unseen items, by {name}: {best}")
     print("\nNow try your own ratings: rankfold evaluate FILE")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Iterator, Mapping, Set, ValuesView
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -23,7 +23,9 @@ def rules(among: Any, exclude: Any, include_seen: bool) -> _core.Rules:
 def _any_ids(ids: Any, name: str) -> _core.Ids | None:
     if ids is None:
         return None
-    return id_column(list(ids) if isinstance(ids, Set | Mapping | Iterator) else ids, name)
+    return id_column(
+        list(ids) if isinstance(ids, Set | Mapping | ValuesView | Iterator) else ids, name
+    )
 
 
 class Lists:
@@ -33,6 +35,7 @@ class Lists:
         self.model = model
         self.recommender = _core.Recommender(model, threads)
         self._items = given_ids(model.item_ids)
+        self._arrow_items: pa.Array | None = None
 
     def for_one(self, user: Any, *query: Any) -> tuple[NDArray[Any], NDArray[np.float32]]:
         positions, scores = self.recommender.recommend(_one_id(user), *query)
@@ -46,11 +49,13 @@ class Lists:
         asked = _any_ids(users, "users")
         offsets, positions, scores = self.recommender.recommend_all(asked, *query)
         owners = id_array(given_ids(self.model.user_ids)) if asked is None else as_given(asked)
+        if self._arrow_items is None:
+            self._arrow_items = id_array(self._items)
         lengths = np.diff(offsets)
         ranks = np.arange(1, len(scores) + 1) - np.repeat(offsets[:-1], lengths)
         columns = {
             "user": owners.take(np.repeat(np.arange(len(lengths)), lengths)),
-            "item": id_array(self._items).take(positions),
+            "item": self._arrow_items.take(positions),
             "score": scores,
             "rank": ranks.astype(np.int32),
         }
@@ -62,7 +67,7 @@ def _one_id(user: Any) -> int | str:
         return int(user) if -(2**63) <= int(user) < 2**63 else str(user)
     if isinstance(user, str) and user:
         return user
-    if np.ndim(user) > 0:
+    if isinstance(user, Set) or np.ndim(user) > 0:
         raise TypeError(
             f"recommend takes one user, not {user!r:.60}: use recommend_all for several"
         )

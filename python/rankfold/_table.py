@@ -86,6 +86,10 @@ def from_pairs(users: Any, items: Any) -> Table:
 
 def id_column(ids: Any, name: str) -> _core.Ids:
     """From a column of ids, or a single one."""
+    if not _is_single(ids) and (
+        getattr(ids, "ndim", 1) != 1 or not hasattr(ids, "__getitem__") or hasattr(ids, "columns")
+    ):
+        raise TypeError(f"{name} must be one id or one column of ids, not a {type(ids).__name__}")
     table = Table({name: _repeated(ids, 1) if _is_single(ids) else _unwrapped(ids)}, {name: name})
     with table.located_errors():
         return table.ids(name)

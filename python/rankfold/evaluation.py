@@ -60,12 +60,19 @@ def evaluate(
         metrics = _ERRORS if fitted.predicts_ratings else _FOR_EVENTS
     names = [metrics] if isinstance(metrics, str) else list(metrics)
     rankings = parse_rankings(names)
+    if not names:
+        raise ValueError("metrics is empty")
+    if not rankings and (include_seen or any(x is not None for x in (min_rating, among, exclude))):
+        raise ValueError(
+            "min_rating, among, exclude and include_seen apply only to ranking metrics: "
+            "ask for one, such as ndcg@10"
+        )
     least = None if min_rating is None else _options.real("min_rating", min_rating)
     rules = _lists.rules(among, exclude, _options.flag("include_seen", include_seen))
     data = data_of(test, threads)
 
     found: dict[str, float] = {}
-    if not rankings or set(names) & set(_ERRORS):
+    if set(names) & set(_ERRORS):
         found |= fitted.evaluate(data, threads)
     if rankings:
         cutoffs = sorted({k for _, k in rankings.values()})

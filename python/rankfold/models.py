@@ -237,6 +237,7 @@ class BPR(_EpochModel):
     _Options = _core.BprOptions
 
     epochs: int = 100
+    patience: int = 100
     rank: int = 64
     biases: bool = True
     learning_rate: float | None = None

@@ -36,11 +36,12 @@ struct Model {
   Side users;
   Side items;
   SparseMatrix seen;        ///< The training pairs, without values or weights.
-  Array<float> popularity;  ///< Each item's number of users, counted by weight.
+  Array<float> popularity;  ///< Each item's number of users; by weight, in a model of events.
   /// False in a model of events, whose scores only rank. Its mean and offset are 0.
   bool predicts_ratings = true;
-  float mean = 0;    ///< Of the training ratings.
-  float offset = 0;  ///< The mean, or 0 in a model without biases.
+  bool counts_events = false;  ///< Ratings::are_events of the training set.
+  float mean = 0;              ///< Of the training ratings.
+  float offset = 0;            ///< The mean, or 0 in a model without biases.
   /// Predictions are clipped to this range.
   float lowest = -std::numeric_limits<float>::infinity();
   float highest = std::numeric_limits<float>::infinity();

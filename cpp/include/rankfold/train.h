@@ -117,7 +117,10 @@ struct ImplicitAlsOptions : EpochOptions {
 /// Bayesian personalised ranking. An epoch compares each event with one item that its user lacks,
 /// and the penalty is charged once a comparison.
 struct BprOptions : EpochOptions {
-  BprOptions() { epochs = 100; }
+  BprOptions() {
+    epochs = 100;
+    patience = 100;  // Much of the gain comes late, once the rate has fallen.
+  }
 
   int rank = 64;
   bool biases = true;  ///< For the items.

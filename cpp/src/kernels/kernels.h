@@ -1,5 +1,5 @@
 // The vector code, behind one table for each instruction set. A kernel takes a block of work; it
-// does not allocate, throw or start threads.
+// does not allocate, start threads or throw any exception of its own.
 //
 // Only plain data may appear here. An inline function that kernels.cpp shared with other files
 // would be emitted once for each instruction set, and the linker might keep the widest for all.
@@ -141,6 +141,8 @@ struct SolveJob {
   int steps;         // For solve_by_steps.
   bool nonnegative;  // For solve_exactly,
   float* scratch;    // which needs (stride + 16) * (stride + 16 + kPackedRows) aligned floats.
+  void (*poll)(const void* context);  // solve_exactly calls it within a row. It may throw.
+  const void* context;
 };
 
 inline constexpr int kPanelItems = 64;

@@ -52,6 +52,7 @@ class NormalEquations {
     const std::int64_t end = job_.entries.offsets[problem.row + 1];
     for (auto first = job_.entries.offsets[problem.row]; first < end; first += kPackedRows) {
       const std::int64_t count = end - first < kPackedRows ? end - first : kPackedRows;
+      job_.poll(job_.context);
       for (std::int64_t k = 0; k < count; ++k) pack(first + k, packed + k * wide_.stride);
       for (std::int64_t band = 0; band < rows; band += kBand) {
         system_.add_squares(band, (size_ + kLanes - 1) / kLanes, 1, packed, count);
@@ -75,7 +76,10 @@ class NormalEquations {
 
   void step_by_cholesky(Point<S>& x, Point<S>& residual) const {
     for (int k = 0; k < size_; ++k) system_.at(k, size_) = unknown(residual, k);
-    system_.factorise({0, size_});
+    for (int first = 0; first < size_; first += kPackedRows) {
+      job_.poll(job_.context);
+      system_.factorise({first, first + kPackedRows < size_ ? first + kPackedRows : size_});
+    }
     float* const step = job_.scratch;
     system_.back_substitute(wide_.row(step, 0));
     for (int k = 0; k < size_; ++k) unknown(x, k) += step[k];
@@ -90,6 +94,7 @@ class NormalEquations {
     }
     float first_gain = 0;
     for (int sweep = 0; sweep < kMostSweeps; ++sweep) {
+      job_.poll(job_.context);
       float gain = 0;
       for (int k = 0; k < size_; ++k) {
         const float stiffness = system_.at(k, k);

@@ -139,6 +139,8 @@ Scores evaluate(const Model& model, const Ratings& test, const Team& team) {
   require(model.predicts_ratings,
           "rmse and mae do not apply to a model of events, whose scores only rank: ",
           "use a ranking metric, such as ndcg@10");
+  require(model.counts_events || !test.are_events,
+          "rmse and mae need ratings, but the test set has no rating column");
   const Entries entries(model, test, team);
   const auto totals =
       team.parallel_sum(Cuts::every(kBatch, test.size()), [&](auto begin, auto end) {

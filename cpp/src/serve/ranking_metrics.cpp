@@ -85,9 +85,8 @@ RankingReport evaluate(const Ranker& ranker, const Ratings& test, const RankingT
           "a ranking metric needs a k of at least 1");
   const Model& model = ranker.model();
   const Targets targets(model, test, settings.min_rating, team);
-  require(!targets.users.empty(), "no test rating is relevant: none is ",
-          settings.min_rating ? message("at least min_rating, ", *settings.min_rating)
-                              : "above 0; set min_rating");
+  require(!targets.users.empty(), "no held-out rating is relevant: none is ",
+          settings.min_rating ? message("at least min_rating, ", *settings.min_rating) : "above 0");
 
   const std::int64_t n = std::ranges::max(cutoffs);
   const auto ideal =

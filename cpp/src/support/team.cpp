@@ -9,6 +9,7 @@
 #include <condition_variable>
 #include <exception>
 #include <mutex>
+#include <stdexcept>
 #include <system_error>
 
 #include "support/host.h"
@@ -60,9 +61,16 @@ class Loop {
         for (std::int64_t k = share.next++; k < share.end && !failed_; k = share.next++) task_(k);
       }
     } catch (...) {
-      if (!failed_.exchange(true)) failure_ = std::current_exception();
+      fail();
     }
   }
+
+  /// Call it while handling an exception. The first one is kept.
+  void fail() noexcept {
+    if (!failed_.exchange(true)) failure_ = std::current_exception();
+  }
+
+  bool has_failed() const { return failed_; }
 
   void rethrow_failure() const {
     if (failure_) std::rethrow_exception(failure_);
@@ -91,7 +99,7 @@ class Team::Helpers {
   /// What every thread but the caller does, until dismiss().
   void serve(int member) {
     for (std::uint64_t seen = 0; !dismissed_;) {
-      wait_until([&] { return loops_started_ != seen || dismissed_; });
+      if (!wait_until([&] { return loops_started_ != seen || dismissed_; })) continue;
       seen = loops_started_;
       ++working_;  // Before reading loop_, so that the caller cannot end the loop in between.
       if (Loop* loop = loop_) loop->work(member);
@@ -99,16 +107,26 @@ class Team::Helpers {
     }
   }
 
-  void run(std::int64_t count, const std::function<void(std::int64_t)>& task) {
+  void run(std::int64_t count, const std::function<void(std::int64_t)>& task, const Team& team) {
     Loop loop(count, threads_, task);
+    current_ = &loop;
     loop_ = &loop;
     ++loops_started_;
     wake_all();
     loop.work(0);
     loop_ = nullptr;
-    wait_until([&] { return working_ == 0; });
+    while (!wait_until([&] { return working_ == 0; })) {
+      try {
+        if (!loop.has_failed()) team.poll();
+      } catch (...) {
+        loop.fail();
+      }
+    }
     loop.rethrow_failure();
   }
+
+  /// For a task of the running loop.
+  bool has_failed() const { return current_->has_failed(); }
 
   void dismiss() {
     dismissed_ = true;
@@ -117,20 +135,21 @@ class Team::Helpers {
 
  private:
   // A core that goes idle is slow to wake, and its thread may wake on a busy one. So this spins,
-  // then offers its core to other threads, and sleeps only if the wait is long.
+  // then offers its core to other threads, and sleeps only if the wait is long. It gives up after
+  // one sleep, and returns whether the condition holds.
   template <class Condition>
-  void wait_until(const Condition& holds) {
+  bool wait_until(const Condition& holds) {
     using namespace std::chrono_literals;
     const auto start = std::chrono::steady_clock::now();
     while (!holds()) {
       const auto waited = std::chrono::steady_clock::now() - start;
       if (waited > 10ms) {
         std::unique_lock lock(mutex_);
-        changed_.wait(lock, holds);
-      } else if (waited > 100us) {
-        std::this_thread::yield();
+        return changed_.wait_for(lock, 100ms, holds);
       }
+      if (waited > 100us) std::this_thread::yield();
     }
+    return true;
   }
 
   void wake_all() {
@@ -139,7 +158,8 @@ class Team::Helpers {
   }
 
   int threads_;
-  std::atomic<Loop*> loop_ = nullptr;
+  std::atomic<Loop*> loop_ = nullptr;  // Null once it has no more tasks to start.
+  const Loop* current_ = nullptr;
   std::atomic<std::uint64_t> loops_started_ = 0;
   std::atomic<int> working_ = 0;
   std::atomic<bool> dismissed_ = false;
@@ -170,6 +190,14 @@ void Team::gather(const Execution& execution, std::int64_t cost,
   if (failure) std::rethrow_exception(failure);
 }
 
+void Team::poll() const {
+  if (std::this_thread::get_id() == caller_) {
+    if (poll_) poll_();
+  } else if (helpers_->has_failed()) {
+    throw std::runtime_error("another task has failed");  // That one's exception is the one kept.
+  }
+}
+
 int Team::threads() const { return helpers_ == nullptr ? 1 : helpers_->threads(); }
 
 void Team::parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& task) const {
@@ -177,7 +205,7 @@ void Team::parallel_for(std::int64_t count, const std::function<void(std::int64_
     poll();
     task(k);
   };
-  if (helpers_ != nullptr && count > 1) return helpers_->run(count, polled_task);
+  if (helpers_ != nullptr && count > 1) return helpers_->run(count, polled_task, *this);
   for (std::int64_t k = 0; k < count; ++k) polled_task(k);
 }
 

@@ -64,10 +64,9 @@ class Team {
     for_each_polling(values, [this] { poll(); }, visit);
   }
 
-  /// Lets the caller cancel. parallel_for does this between tasks; a long task does it itself.
-  void poll() const {
-    if (poll_ && std::this_thread::get_id() == caller_) poll_();
-  }
+  /// Throws if the caller has cancelled, or another task has failed. parallel_for does this between
+  /// tasks; a long task does it itself.
+  void poll() const;
 
  private:
   class Helpers;

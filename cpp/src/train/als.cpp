@@ -124,7 +124,7 @@ Model fit(const Ratings& train, const AlsOptions& options, const FitContext& con
   validate(options);
   return Team::run(context, train.size() * (options.rank + 3), [&](const Team& team) {
     const Summary summary(train.by_user, options.biases, team);
-    Start start = make_start(train, summary, options, Units::kStandard, team);
+    Start start = make_start(train, summary, options, Units::kRatings, team);
     const Landmarks landmarks{.plateau = start.plateau, .remedy = "raise reg"};
     Als trainer(train, summary, std::move(start), options, team);
     return run_epochs(trainer, rating_model(train, summary, options.clip, team), summary, options,

@@ -62,7 +62,7 @@ struct Best {
   Side items;
 };
 
-Model model_of_pairs(const Ratings& train, const Summary& summary, const Team& team) {
+Model model_of_pairs(const Ratings& train, const Team& team) {
   Model model;
   model.user_ids = train.users;
   model.item_ids = train.items;
@@ -71,15 +71,16 @@ Model model_of_pairs(const Ratings& train, const Summary& summary, const Team& t
   team.parallel_for(Cuts::every(8 * kGrain, all.size()), [&](auto begin, auto end) {
     std::copy_n(&all.indices[begin], end - begin, &model.seen.indices[begin]);
   });
-  for (const RowTotal& item : summary.items)
-    model.popularity.push_back(static_cast<float>(item.weight));
+  model.counts_events = train.are_events;
   return model;
 }
 
 }  // namespace
 
 Model rating_model(const Ratings& train, const Summary& summary, bool clip, const Team& team) {
-  Model model = model_of_pairs(train, summary, team);
+  Model model = model_of_pairs(train, team);
+  for (const RowTotal& item : summary.items)
+    model.popularity.push_back(static_cast<float>(item.count));
   model.mean = static_cast<float>(summary.mean);
   model.offset = static_cast<float>(summary.offset);
   if (clip) {
@@ -90,7 +91,9 @@ Model rating_model(const Ratings& train, const Summary& summary, bool clip, cons
 }
 
 Model event_model(const Ratings& train, const Summary& summary, const Team& team) {
-  Model model = model_of_pairs(train, summary, team);
+  Model model = model_of_pairs(train, team);
+  for (const RowTotal& item : summary.items)
+    model.popularity.push_back(static_cast<float>(item.weight));
   model.predicts_ratings = false;
   return model;
 }

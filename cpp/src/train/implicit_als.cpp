@@ -37,9 +37,11 @@ double long_row(const std::vector<RowTotal>& rows) {
 
 // A factor survives only if its singular value exceeds penalty / confidence, and chance alone gives
 // ones that grow with the root of a long row's count. On large data the rank is the tighter limit.
+// Users with only two or three events would have them memorised, and need more.
 double default_penalty(const Summary& summary, double mean_excess) {
   const double chance = std::sqrt(long_row(summary.users)) + std::sqrt(long_row(summary.items));
-  return (1 + mean_excess) * std::min(0.25 * chance, 25.0);
+  const double per_user = std::max(summary.count / static_cast<double>(summary.users.size()), 1.0);
+  return (1 + mean_excess) * std::min(0.25 * chance, 25.0) * (1 + 4 / (per_user * per_user));
 }
 
 /// The events with their confidences as weights, and no values.

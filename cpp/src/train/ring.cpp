@@ -1,12 +1,29 @@
 #include "train/ring.h"
 
 #include <algorithm>
+#include <cmath>
+#include <functional>
 #include <numeric>
 #include <utility>
 
 #include "data/sparse.h"
 
 namespace rankfold {
+
+namespace {
+
+// Geometric, so that one huge weight does not make every other step vanish.
+double usual_weight(const SparseMatrix& events, const Team& team) {
+  const double logs =
+      team.parallel_sum(Cuts::every(kGrain, std::ssize(events.weights)), [&](auto begin, auto end) {
+        return std::transform_reduce(events.weights.begin() + begin, events.weights.begin() + end,
+                                     0.0, std::plus(),
+                                     [](double weight) { return std::log(weight); });
+      });
+  return std::exp(logs / static_cast<double>(events.size()));
+}
+
+}  // namespace
 
 // Steps of the golden ratio spread any run of ranks evenly round a ring.
 Ring::Ring(const Events& events, const Team& team) : slots(events.by_user().columns) {
@@ -18,13 +35,13 @@ Ring::Ring(const Events& events, const Team& team) : slots(events.by_user().colu
   for (Index item = 0; item < size; ++item)
     slots[item] = static_cast<Index>(order.places[item] * step % size);
 
+  const double unit = usual_weight(all, team);
   SparseMatrix unsorted{
       all.columns, all.offsets, Array<Index>(all.size()), {}, Array<float>(all.weights.size())};
   team.parallel_for(Cuts::every(kGrain, all.size()), [&](auto begin, auto end) {
     for (auto k = begin; k < end; ++k) {
       unsorted.indices[k] = slots[all.indices[k]];
-      if (!all.weights.empty())
-        unsorted.weights[k] = static_cast<float>(all.weights[k] / events.summary().mean_weight);
+      if (!all.weights.empty()) unsorted.weights[k] = static_cast<float>(all.weights[k] / unit);
     }
   });
   by_user = transpose(transpose(unsorted, team), team);  // That sorts each row.

@@ -17,7 +17,8 @@ struct Ring {
   Ring(const Events& events, const Team& team);
 
   std::vector<Index> slots;  // Each item's place on the ring.
-  SparseMatrix by_user;      // Its columns are slots, and its weights have a mean of 1. No values.
+  SparseMatrix
+      by_user;  // Its columns are slots, and its weights have a geometric mean of 1. No values.
 };
 
 /// `length` slots from `first`, going round the end.

@@ -144,6 +144,8 @@ double RowSolver::run_kernel(kernels::SolveJob job, std::int64_t begin, std::int
   const std::int64_t width = job.stride + 16;
   Array<float> scratch(width * (width + kernels::kPackedRows));
   job.scratch = scratch.data();
+  job.poll = [](const void* team) { static_cast<const Team*>(team)->poll(); };
+  job.context = &team_;
   return kernels::active().solve_exactly(job);
 }
 
