@@ -48,7 +48,8 @@ def single_calls(recommend, seen):
 
 
 def compare(model, seen, settings):
-    peer = AlternatingLeastSquares(model.rank, num_threads=settings.threads)
+    with threadpool_limits(1, "blas"):  # It warns of any other setting.
+        peer = AlternatingLeastSquares(model.rank, num_threads=settings.threads)
     peer.user_factors, peer.item_factors = model.user_factors_.copy(), model.item_factors_.copy()
     buffers = [np.empty((rows, seen.shape[1]), np.float32) for rows in (128, 512, 2048)]
     (ours, tables), (theirs, lists), (bare, _), (our_calls, calls), (their_calls, _) = race(
