@@ -1,11 +1,13 @@
 cmake_minimum_required(VERSION 3.20...4.0)
 project(rankfold VERSION 0.1.0 LANGUAGES CXX)
 
+string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" is_top_level)
+option(RANKFOLD_INSTALL "Install the C++ library" ${is_top_level})
 option(RANKFOLD_OPENMP "Use OpenMP if the compiler has it; otherwise plain threads" ON)
 option(RANKFOLD_PYTHON "Build the Python extension" OFF)
 option(RANKFOLD_TESTS "Build the C++ tests" OFF)
 
-if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR AND NOT CMAKE_BUILD_TYPE)
+if(is_top_level AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)

@@ -1,33 +1,51 @@
+# An app that names no build type would otherwise get kernels that are many times slower.
+add_compile_options($<$<CONFIG:>:-O3>)
+
 add_library(rankfold STATIC
   src/data/build_ratings.cpp
   src/data/encode_ids.cpp
   src/data/id_map.cpp
+  src/data/merge.cpp
   src/data/sparse.cpp
   src/data/split.cpp
+  src/io/disk.cpp
+  src/io/header.cpp
+  src/io/model_file.cpp
+  src/io/soundness.cpp
+  src/io/tensor_reader.cpp
+  src/io/tensor_writer.cpp
   src/kernels/dispatch.cpp
   src/serve/catalogue.cpp
+  src/serve/checks.cpp
   src/serve/predict.cpp
   src/serve/ranker.cpp
   src/serve/ranking_metrics.cpp
   src/serve/recommend.cpp
   src/serve/search.cpp
+  src/serve/similar.cpp
+  src/serve/update.cpp
+  src/serve/vectors.cpp
+  src/serve/visitor.cpp
+  src/solve/confidence.cpp
+  src/solve/dense.cpp
+  src/solve/fold_in.cpp
+  src/solve/row_solver.cpp
+  src/solve/side.cpp
   src/support/array.cpp
   src/support/cuts.cpp
   src/support/host.cpp
+  src/support/options.cpp
   src/support/team.cpp
   src/train/als.cpp
   src/train/baseline.cpp
   src/train/biases.cpp
   src/train/bpr.cpp
-  src/train/dense.cpp
   src/train/epochs.cpp
   src/train/events.cpp
   src/train/gradient_descent.cpp
   src/train/implicit_als.cpp
-  src/train/options.cpp
   src/train/popular.cpp
   src/train/ring.cpp
-  src/train/row_solver.cpp
   src/train/sgd.cpp
   src/train/sgd_side.cpp
   src/train/slices.cpp
@@ -37,7 +55,7 @@ add_library(rankfold STATIC
   src/train/tiles.cpp)
 add_library(rankfold::rankfold ALIAS rankfold)
 target_compile_features(rankfold PUBLIC cxx_std_20)
-target_include_directories(rankfold PUBLIC include PRIVATE src)
+target_include_directories(rankfold PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> PRIVATE src)
 
 find_package(Threads REQUIRED)
 target_link_libraries(rankfold PRIVATE Threads::Threads)
@@ -46,6 +64,7 @@ if(RANKFOLD_OPENMP AND NOT APPLE)
   find_package(OpenMP COMPONENTS CXX)
   if(OpenMP_CXX_FOUND)
     target_link_libraries(rankfold PRIVATE OpenMP::OpenMP_CXX)
+    set(uses_openmp ON)
   endif()
 endif()
 
@@ -72,5 +91,9 @@ else()
   message(FATAL_ERROR "rankfold runs on x86-64 and 64-bit Arm, not on ${CMAKE_SYSTEM_PROCESSOR}")
 endif()
 
-add_executable(rankfold_example EXCLUDE_FROM_ALL examples/evaluate.cpp)
-target_link_libraries(rankfold_example PRIVATE rankfold::rankfold)
+if(RANKFOLD_INSTALL)
+  include(cmake/install.cmake)
+endif()
+if(is_top_level)
+  add_subdirectory(examples EXCLUDE_FROM_ALL)
+endif()

@@ -311,9 +311,9 @@ class TestOptions:
         assert same_bits(model.fit(columns), kind(epochs=3, reg=0.5).fit(columns))
 
     def test_defaults_are_those_of_the_cpp_library(self, kind):
-        ours, theirs = kind()._core_options(), kind._Options()
+        ours, theirs = kind()._core_options(), rf._core.Options(kind._NAME)
         for name in {field.name for field in dataclasses.fields(kind)} - {"threads", "progress"}:
-            assert getattr(ours, name) == getattr(theirs, name), name
+            assert ours.get(name) == theirs.get(name), name
 
     def test_repr_shows_those_that_were_set(self, kind):
         assert repr(kind(seed=3)) == f"{kind.__name__}(seed=3)"

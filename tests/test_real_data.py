@@ -1,5 +1,6 @@
 """Counts and accuracy on public data. No default was chosen on these test sets."""
 
+import itertools
 import statistics
 
 import numpy as np
@@ -88,7 +89,7 @@ def test_raw_play_counts_do_not_diverge(data, kind):
 
 @pytest.mark.parametrize(
     ("kind", "to_beat"),  # Our own bar; implicit's default BPR, from `bench/run ranking`.
-    [(rf.ImplicitALS, 0.24), (rf.BPR, 0.168)],
+    [(rf.ImplicitALS, 0.24), (rf.BPR, 0.170)],
 )
 def test_defaults_rank_raw_play_counts_well(data, kind, to_beat):
     train, test = (
@@ -96,3 +97,31 @@ def test_defaults_rank_raw_play_counts_well(data, kind, to_beat):
     )
     assert rf.evaluate(kind().fit(train), test)["ndcg@10"] > to_beat
     assert rf.evaluate(rf.Popular().fit(train), test)["ndcg@10"] == pytest.approx(0.082, abs=0.001)
+
+
+def frame(path):
+    return rf.read_ratings(path).to_arrow().to_pandas()
+
+
+@pytest.mark.parametrize("kind", [rf.SGD, rf.ALS, rf.ImplicitALS, rf.BPR])
+def test_users_added_by_update_are_served_as_by_a_new_fit(data, kind):
+    train, test = (frame(data / "ml-1m" / f"{part}.csv.gz") for part in ("train", "test"))
+    is_new, theirs = train.user % 10 == 0, test[test.user % 10 == 0]
+    models = kind().fit(train[~is_new]).update(train[is_new]), kind().fit(train)
+    ours, refit = (rf.evaluate(model, theirs) for model in models)
+    if "rmse" in ours:
+        assert ours["rmse"] < 1.01 * refit["rmse"]
+    else:
+        assert ours["ndcg@10"] > 0.97 * refit["ndcg@10"]
+
+
+@pytest.mark.parametrize("kind", [rf.SGD, rf.ALS])
+@pytest.mark.parametrize("share_at_first", [0.5, 0.9])
+def test_thirty_updates_in_time_order_stay_close_to_a_new_fit(data, kind, share_at_first):
+    train, test = rf.split_random(rf.read_ratings(data / "ml-latest-small" / "ratings.csv"), 0.1)
+    table = train.to_arrow().to_pandas().sort_values("time")
+    cuts = np.linspace(share_at_first * len(table), len(table), 31).astype(int)
+    model = kind().fit(table[: cuts[0]])
+    for start, end in itertools.pairwise(cuts):
+        model.update(table[start:end])
+    assert rmse(model, test) < 1.02 * rmse(kind().fit(train), test)

@@ -186,7 +186,8 @@ def test_users_and_items_may_be_given_in_any_form(table):
     ("user", "options", "message"),
     [
         ([1, 2], {}, "use recommend_all"),
-        (None, {}, "id is missing"),
+        (None, {}, "either a user or"),
+        ("", {}, "id is missing"),
         (1.5, {}, "an id must be"),
         (True, {}, "an id must be"),
         (1, {"n": -1}, "n is out of range"),

@@ -1,5 +1,5 @@
 add_executable(test_kernels test_kernels.cpp test_solver.cpp main.cpp)
-add_executable(test_library test_library.cpp main.cpp)
+add_executable(test_library test_library.cpp test_serving.cpp main.cpp)
 add_executable(test_support test_support.cpp main.cpp)
 foreach(name kernels library support)
   target_include_directories(test_${name} PRIVATE ../src)

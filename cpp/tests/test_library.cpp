@@ -49,9 +49,9 @@ TEST(columns_become_sorted_rows) {
   CHECK(unrated == 1 && merged == 1);
   CHECK(built.users.find(7) == 0 && built.users.find("7") == 0 && built.users.find("007") == 1);
   CHECK(built.users.find("eve") == kUnknown && built.items.find(40) == kUnknown);
-  CHECK(built.by_user.offsets == Array<std::int64_t>{0, 1, 2, 4});
-  CHECK(built.by_user.indices == Array<Index>{0, 1, 0, 2});
-  CHECK(built.by_user.values == Array<float>{2, 3, 4, 5});
+  CHECK(std::ranges::equal(built.by_user.offsets, std::vector{0, 1, 2, 4}));
+  CHECK(std::ranges::equal(built.by_user.indices, std::vector{0, 1, 0, 2}));
+  CHECK(std::ranges::equal(built.by_user.values, std::vector{2, 3, 4, 5}));
 }
 
 TEST(bad_columns_are_refused) {

@@ -2,8 +2,8 @@
 #include <vector>
 
 #include "kernel_case.h"
-#include "train/fill.h"
-#include "train/row_solver.h"
+#include "solve/row_solver.h"
+#include "solve/side.h"
 
 namespace {
 
@@ -13,9 +13,8 @@ constexpr float kPenalty = 0.7F;
 constexpr float kBiasPenalty = 1.5F;
 
 // Rows of 0 to 150 entries, which is more than a block and more than is packed at once.
-SparseMatrix random_entries(Case& c, int columns) {
-  SparseMatrix matrix;
-  matrix.columns = columns;
+SparseDraft random_entries(Case& c, int columns) {
+  SparseDraft matrix{columns};
   for (const int length : {0, 1, 3, 4, 5, 24, 25, 150}) {
     for (int k = 0; k < length; ++k) {
       matrix.indices.push_back(k * columns / length);
@@ -35,7 +34,7 @@ struct Slope {
 
 // Of  sum w (t - s)^2 + w0 sum s^2 over the missing + penalty |x - prior|^2 + kBiasPenalty b^2.
 Slope slope_at(const Row& x, double bias, const Row& prior, double penalty,
-               const SparseMatrix& entries, int row, const Parameters& other, double missing_weight,
+               const SparseDraft& entries, int row, const Parameters& other, double missing_weight,
                bool biases) {
   Slope slope{Row(x.size()), -kBiasPenalty * bias};
   add_scaled(slope.factors, -penalty, x);
@@ -57,7 +56,7 @@ enum class Method : std::uint8_t { kSteps, kCholesky, kNonnegative };
 
 void check_kernel(Case c, Method method, bool biases) {
   constexpr int kColumns = 160;
-  SparseMatrix entries = random_entries(c, kColumns);
+  SparseDraft entries = random_entries(c, kColumns);
   entries.indices.resize(entries.size() + kEntriesReadAhead, 0);
   entries.values.resize(entries.indices.size(), 9);
   entries.weights.resize(entries.indices.size(), 9);
@@ -145,7 +144,7 @@ TEST(a_triangle_changes_no_product) {
 
 Loss check_missing_weight(Case c, Solver method, float missing_weight, const Team& team) {
   constexpr int kColumns = 700;  // Enough for the Gram matrix to come in parts.
-  const SparseMatrix entries = random_entries(c, kColumns);
+  const SparseDraft entries = random_entries(c, kColumns);
   const Parameters other = c.parameters(kColumns);
   const Parameters priors = c.parameters(kUsers);
   const auto side_of = [&](const Parameters& from) {

@@ -24,6 +24,11 @@ void bind_models(py::module_& module);
 void bind_lists(py::module_& module);
 void bind_trainers(py::module_& module);
 
+/// One Python class for the options of every model.
+struct Options {
+  AnyOptions any;
+};
+
 template <class T>
 using Vector = py::array_t<T, py::array::c_style>;
 

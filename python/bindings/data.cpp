@@ -56,6 +56,7 @@ void bind_data(py::module_& module) {
       .def("__len__", &Ratings::size)
       .def_readonly("users", &Ratings::users)
       .def_readonly("items", &Ratings::items)
+      .def_readonly("duplicates", &Ratings::duplicates)
       .def_readonly("are_events", &Ratings::are_events)
       .def_property_readonly("offsets", matrix_array<&SparseMatrix::offsets>)
       .def_property_readonly("indices", matrix_array<&SparseMatrix::indices>)

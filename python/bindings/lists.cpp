@@ -1,3 +1,4 @@
+#include <cmath>
 #include <string>
 
 #include "convert.h"
@@ -17,15 +18,70 @@ Filter filter_of(const Rules& rules) {
   return {borrow_if_any(among), borrow_if_any(exclude), include_seen};
 }
 
-auto recommend_one(const Recommender& recommender,
-                   const std::variant<std::int64_t, std::string>& user, std::int64_t n,
-                   const Rules& rules, Unknown unknown, std::optional<int> threads) {
+auto only(Lists list) {
+  return std::pair(hand_over(std::move(list.items)), hand_over(std::move(list.scores)));
+}
+
+template <auto list_for>
+auto one_list(const Recommender& recommender, Id id, std::int64_t n, const Rules& rules,
+              Unknown unknown, std::optional<int> threads) {
   const Query query{n, filter_of(rules), unknown};
-  Lists lists = run(threads, [&](const Execution& execution) {
-    return std::visit([&](const auto& id) { return recommender.recommend(id, query, execution); },
-                      user);
+  return only(run(threads, [&](const Execution& execution) {
+    return (recommender.*list_for)(id, query, execution);
+  }));
+}
+
+auto visitors_list(const Recommender& recommender, const Visitor& visitor, const Query& query,
+                   std::optional<int> threads) {
+  return only(run(threads, [&](const Execution& execution) {
+    return recommender.recommend_to_visitor(visitor, query, execution);
+  }));
+}
+
+auto list_for_columns(const Recommender& recommender, const Ids& items,
+                      const std::optional<Vector<float>>& ratings, std::int64_t n,
+                      const Rules& rules, Unknown unknown, std::optional<int> threads) {
+  return visitors_list(recommender, {borrow(items), borrow(ratings)},
+                       {n, filter_of(rules), unknown}, threads);
+}
+
+// Making columns in Python would cost more than the list. None if a cell needs their care.
+py::object list_for_dict(const Recommender& recommender, const py::dict& ratings, std::int64_t n,
+                         const Rules& rules, Unknown unknown, std::optional<int> threads) {
+  std::vector<std::string> items;
+  std::vector<float> values;
+  try {
+    for (const auto& [item, rating] : ratings) {
+      if (py::isinstance<py::str>(item)) {
+        items.push_back(item.cast<std::string>());
+      } else if (PyIndex_Check(item.ptr()) != 0 && !py::isinstance<py::bool_>(item)) {
+        items.push_back(std::to_string(item.cast<std::int64_t>()));
+      } else {
+        return py::none();
+      }
+      values.push_back(rating.cast<float>());
+      if (items.back().empty() || !std::isfinite(values.back())) return py::none();
+    }
+  } catch (const py::cast_error&) {
+    return py::none();
+  }
+  return py::cast(
+      visitors_list(recommender, {items, values}, {n, filter_of(rules), unknown}, threads));
+}
+
+auto explain(const Recommender& recommender, Id user, Id item, Unknown unknown,
+             std::optional<int> threads) {
+  const Explanation why = run(threads, [&](const Execution& execution) {
+    return recommender.explain(user, item, unknown, execution);
   });
-  return std::pair(hand_over(std::move(lists.items)), hand_over(std::move(lists.scores)));
+  const auto column = [&]<class T>(T Explanation::Pull::* part) {
+    Array<T> values;
+    for (const Explanation::Pull& pull : why.pulls) values.push_back(pull.*part);
+    return hand_over(std::move(values));
+  };
+  return std::tuple(why.score, why.mean, why.user_bias, why.item_bias,
+                    column(&Explanation::Pull::item), column(&Explanation::Pull::rating),
+                    column(&Explanation::Pull::pull), why.remainder);
 }
 
 auto recommend_all(const Recommender& recommender, const std::optional<Ids>& users, std::int64_t n,
@@ -64,8 +120,13 @@ void bind_lists(py::module_& module) {
     return run(threads, [&](const Execution& execution) { return Recommender(model, execution); });
   };
   py::class_<Recommender>(module, "Recommender")
-      .def(py::init(make), py::keep_alive<1, 2>())
-      .def("recommend", recommend_one)
+      .def(py::init(make))
+      .def("recommend", one_list<&Recommender::recommend>)
+      .def("similar_items", one_list<&Recommender::similar_items>)
+      .def("similar_users", one_list<&Recommender::similar_users>)
+      .def("recommend_to_columns", list_for_columns)
+      .def("recommend_to_dict", list_for_dict)
+      .def("explain", explain)
       .def("recommend_all", recommend_all)
       .def("evaluate", score);
 }

@@ -1,4 +1,5 @@
 #include <pybind11/native_enum.h>
+#include <pybind11/stl/filesystem.h>
 
 #include "convert.h"
 
@@ -6,7 +7,7 @@ namespace rankfold::python {
 namespace {
 
 py::array factors_of(py::handle side) {
-  const Factors& factors = side.cast<const Side&>().factors;
+  const SharedFactors& factors = side.cast<const Parameters&>().factors;
   const std::vector<py::ssize_t> shape{factors.rows(), factors.rank()};
   const std::vector<std::size_t> strides{factors.stride() * sizeof(float), sizeof(float)};
   return read_only(py::array(shape, strides, factors.row(0), side));
@@ -35,6 +36,42 @@ py::dict score(const Model& model, const Ratings& test, std::optional<int> threa
                   py::arg("count") = scores.count, py::arg("cold") = scores.cold);
 }
 
+template <auto vectors_of>
+py::array vectors(const Model& model, std::optional<int> threads) {
+  return hand_over(
+      run(threads, [&](const Execution& execution) { return vectors_of(model, execution); }));
+}
+
+auto updated(const Model& model, const Ratings& fresh, std::optional<int> threads) {
+  UpdateResult result =
+      run(threads, [&](const Execution& execution) { return update(model, fresh, execution); });
+  return std::pair(std::move(result.model), result.replaced);
+}
+
+void save_file(Model model, const std::filesystem::path& path, bool with_ratings) {
+  if (!with_ratings) model.ratings.reset();
+  run({}, [&](const Execution& execution) { save(model, path, execution); });
+}
+
+Model load_file(const std::filesystem::path& path, bool mapped, std::optional<int> threads) {
+  return run(threads, [&](const Execution& execution) {
+    return load(path, mapped ? Loading::kMapped : Loading::kCopied, execution);
+  });
+}
+
+py::bytes pickled(const Model& model) {
+  const auto bytes =
+      run({}, [&](const Execution& execution) { return to_bytes(model, execution); });
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+Model unpickled(const py::bytes& state) {
+  const std::string_view bytes = state;
+  return run({}, [&](const Execution& execution) {
+    return from_bytes(std::as_bytes(std::span(bytes)), execution);
+  });
+}
+
 }  // namespace
 
 void bind_models(py::module_& module) {
@@ -50,22 +87,31 @@ void bind_models(py::module_& module) {
       .def_readonly("validation_rmse", &Epoch::validation_rmse)
       .def_readonly("validation_ndcg", &Epoch::validation_ndcg);
 
-  py::class_<Side>(module, "Side")
+  py::class_<Parameters>(module, "Parameters")
       .def_property_readonly("factors", factors_of)
-      .def_property_readonly(
-          "biases", [](py::handle self) { return view(self.cast<const Side&>().biases, self); });
+      .def_property_readonly("biases", [](py::handle self) {
+        return view(self.cast<const Parameters&>().biases, self);
+      });
 
   py::class_<Model>(module, "Model")
       .def_readonly("user_ids", &Model::user_ids)
       .def_readonly("item_ids", &Model::item_ids)
       .def_readonly("users", &Model::users)
       .def_readonly("items", &Model::items)
+      .def_property_readonly("options", [](const Model& model) { return Options{model.options}; })
+      .def_property_readonly("ratings", [](const Model& model) { return model.ratings; })
       .def_readonly("predicts_ratings", &Model::predicts_ratings)
       .def_readonly("mean", &Model::mean)
       .def_readonly("history", &Model::history)
       .def("predict_ids", predict_ids)
       .def("predict_pairs", predict_pairs)
-      .def("evaluate", score);
+      .def("evaluate", score)
+      .def("user_vectors", vectors<user_vectors>)
+      .def("item_vectors", vectors<item_vectors>)
+      .def("update", updated)
+      .def("save", save_file)
+      .def(py::pickle(&pickled, &unpickled));
+  module.def("load", load_file);
 }
 
 }  // namespace rankfold::python

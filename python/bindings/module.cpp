@@ -1,3 +1,5 @@
+#include <pybind11/stl/filesystem.h>
+
 #include "convert.h"
 
 PYBIND11_MODULE(_core, module) {
@@ -5,9 +7,11 @@ PYBIND11_MODULE(_core, module) {
   using namespace rankfold;
 
   py::register_exception<DivergenceError>(module, "DivergenceError", PyExc_ValueError);
-  py::register_exception<UnknownIdError>(
-      module, "UnknownIdError",
-      py::make_tuple(py::handle(PyExc_ValueError), py::handle(PyExc_KeyError)));
+  py::register_exception<ModelFileError>(module, "ModelFileError", PyExc_ValueError);
+  const py::handle value_error = PyExc_ValueError;
+  py::register_exception<UnknownIdError>(module, "UnknownIdError",
+                                         py::make_tuple(value_error, py::handle(PyExc_KeyError)))
+      .attr("__str__") = value_error.attr("__str__");  // KeyError's would put it in quotes.
 
   // Its arguments are the row, the column and the problem, for Python to put in the user's terms.
   static const py::handle cell_error =
@@ -17,6 +21,9 @@ PYBIND11_MODULE(_core, module) {
       if (thrown) std::rethrow_exception(thrown);
     } catch (const CellError& error) {
       py::set_error(cell_error, py::make_tuple(error.row, error.column, error.problem));
+    } catch (const std::filesystem::filesystem_error& error) {
+      py::set_error(PyExc_OSError, py::make_tuple(error.code().value(), error.code().message(),
+                                                  py::str(py::cast(error.path1()))));
     }
   });
 

@@ -10,17 +10,21 @@ True
 from rankfold import datasets
 from rankfold._core import (
     DivergenceError,
+    ModelFileError,
     UnknownIdError,
     __version__,
     default_threads,
     instruction_set,
     instruction_sets,
 )
-from rankfold.estimator import Estimator, NotFittedError
+from rankfold.estimator import Estimator
 from rankfold.evaluation import evaluate
+from rankfold.explanation import Explanation
+from rankfold.loading import load
 from rankfold.models import ALS, BPR, SGD, Baseline, GradientDescent, ImplicitALS, Popular
 from rankfold.ratings import Ratings, RatingsWarning
 from rankfold.reading import read_ratings
+from rankfold.serving import NotFittedError
 from rankfold.splits import kfold, split_by_time, split_latest, split_random
 
 __all__ = [
@@ -30,8 +34,10 @@ __all__ = [
     "Baseline",
     "DivergenceError",
     "Estimator",
+    "Explanation",
     "GradientDescent",
     "ImplicitALS",
+    "ModelFileError",
     "NotFittedError",
     "Popular",
     "Ratings",
@@ -44,6 +50,7 @@ __all__ = [
     "instruction_set",
     "instruction_sets",
     "kfold",
+    "load",
     "read_ratings",
     "split_by_time",
     "split_latest",

@@ -1,6 +1,7 @@
 import enum
 from collections.abc import Callable
-from typing import TypeAlias
+from pathlib import Path
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,11 +11,13 @@ __version__: str
 _Floats: TypeAlias = NDArray[np.float32]
 _Text: TypeAlias = tuple[NDArray[np.int64], NDArray[np.uint8], bool]  # Offsets, bytes, numerals.
 _Pair: TypeAlias = tuple[Ratings, Ratings]
+_List: TypeAlias = tuple[NDArray[np.int32], _Floats]
 Ids: TypeAlias = NDArray[np.int64] | NDArray[np.int32] | _Text  # For annotations only.
 Rules: TypeAlias = tuple[Ids | None, Ids | None, bool]  # Likewise: among, exclude, include_seen.
 
 class CellError(ValueError): ...
 class DivergenceError(ValueError): ...
+class ModelFileError(ValueError): ...
 class UnknownIdError(ValueError, KeyError): ...
 
 class Duplicates(enum.Enum):
@@ -38,6 +41,7 @@ class Ratings:
     users: IdMap
     items: IdMap
     are_events: bool
+    duplicates: Duplicates
     offsets: NDArray[np.int64]
     indices: NDArray[np.int32]
     values: _Floats
@@ -52,15 +56,17 @@ class Epoch:
     validation_rmse: float | None
     validation_ndcg: float | None
 
-class Side:
+class Parameters:
     biases: _Floats
     factors: _Floats
 
 class Model:
     user_ids: IdMap
     item_ids: IdMap
-    users: Side
-    items: Side
+    users: Parameters
+    items: Parameters
+    options: Options
+    ratings: Ratings | None
     predicts_ratings: bool
     mean: float
     history: list[Epoch]
@@ -71,6 +77,10 @@ class Model:
         self, pairs: Ratings, unknown: Unknown, threads: int | None, /
     ) -> _Floats: ...
     def evaluate(self, test: Ratings, threads: int | None, /) -> dict[str, float]: ...
+    def user_vectors(self, threads: int | None, /) -> _Floats: ...
+    def item_vectors(self, threads: int | None, /) -> _Floats: ...
+    def update(self, fresh: Ratings, threads: int | None, /) -> tuple[Model, int]: ...
+    def save(self, path: Path, with_ratings: bool, /) -> None: ...
 
 class RankingScores: ...
 
@@ -78,7 +88,31 @@ class Recommender:
     def __init__(self, model: Model, threads: int | None, /) -> None: ...
     def recommend(
         self, user: int | str, n: int, rules: Rules, unknown: Unknown, threads: int | None, /
-    ) -> tuple[NDArray[np.int32], _Floats]: ...
+    ) -> _List: ...
+    similar_items = recommend
+    similar_users = recommend
+    def recommend_to_dict(
+        self,
+        ratings: dict[Any, Any],
+        n: int,
+        rules: Rules,
+        unknown: Unknown,
+        threads: int | None,
+        /,
+    ) -> _List | None: ...
+    def recommend_to_columns(
+        self,
+        items: Ids,
+        ratings: _Floats | None,
+        n: int,
+        rules: Rules,
+        unknown: Unknown,
+        threads: int | None,
+        /,
+    ) -> _List: ...
+    def explain(
+        self, user: int | str, item: int | str, unknown: Unknown, threads: int | None, /
+    ) -> tuple[float, float, float, float, NDArray[np.int32], _Floats, _Floats, float]: ...
     def recommend_all(
         self, users: Ids | None, n: int, rules: Rules, unknown: Unknown, threads: int | None, /
     ) -> tuple[NDArray[np.int64], NDArray[np.int32], _Floats]: ...
@@ -92,7 +126,12 @@ class Recommender:
         /,
     ) -> tuple[list[RankingScores], int, int]: ...
 
-class CommonOptions:
+class Options:
+    name: str
+    def __init__(self, name: str, /) -> None: ...
+    def get(self, name: str, /) -> Any: ...
+    def set(self, name: str, value: object, /) -> None: ...
+    def start_from(self, users: _Floats, items: _Floats, /) -> None: ...
     def validate(self) -> None: ...
     def fit(
         self,
@@ -103,14 +142,7 @@ class CommonOptions:
         /,
     ) -> Model: ...
 
-class BaselineOptions(CommonOptions): ...
-class SgdOptions(CommonOptions): ...
-class GradientDescentOptions(CommonOptions): ...
-class AlsOptions(CommonOptions): ...
-class PopularOptions(CommonOptions): ...
-class ImplicitAlsOptions(CommonOptions): ...
-class BprOptions(CommonOptions): ...
-
+def load(path: Path, mapped: bool, threads: int | None, /) -> Model: ...
 def default_threads() -> int: ...
 def instruction_set() -> str: ...
 def instruction_sets() -> list[str]: ...

@@ -1,18 +1,22 @@
-"""Top-N lists in the caller's own ids."""
+"""Top-N lists and explanations, in the caller's own ids."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Set, ValuesView
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rankfold import _core
-from rankfold._table import given_ids, id_column
+from rankfold._table import Table, given_ids, id_column
+from rankfold.explanation import Explanation
+from rankfold.ratings import warn_of_unrated
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+Listed: TypeAlias = tuple[NDArray[Any], NDArray[np.float32]]  # Ids and scores.
 
 
 def rules(among: Any, exclude: Any, include_seen: bool) -> _core.Rules:
@@ -21,25 +25,68 @@ def rules(among: Any, exclude: Any, include_seen: bool) -> _core.Rules:
 
 
 def _any_ids(ids: Any, name: str) -> _core.Ids | None:
-    if ids is None:
-        return None
-    return id_column(
-        list(ids) if isinstance(ids, Set | Mapping | ValuesView | Iterator) else ids, name
-    )
+    return None if ids is None else _ids(ids, name)
+
+
+def _ids(ids: Any, name: str) -> _core.Ids:
+    is_unordered = isinstance(ids, Set | Mapping | ValuesView | Iterator)
+    return id_column(list(ids) if is_unordered else ids, name)
 
 
 class Lists:
-    """A model's recommender, and the ids of its items."""
+    """A model's recommender, and its ids."""
 
     def __init__(self, model: _core.Model, threads: int | None) -> None:
         self.model = model
         self.recommender = _core.Recommender(model, threads)
         self._items = given_ids(model.item_ids)
+        self._users: NDArray[Any] | None = None
         self._arrow_items: pa.Array | None = None
 
-    def for_one(self, user: Any, *query: Any) -> tuple[NDArray[Any], NDArray[np.float32]]:
-        positions, scores = self.recommender.recommend(_one_id(user), *query)
+    def for_one(self, user: Any, *query: Any) -> Listed:
+        asked = _one_id(user, "user", "recommend", ": use recommend_all for several")
+        positions, scores = self.recommender.recommend(asked, *query)
         return self._items.take(positions), scores
+
+    def for_visitor(self, ratings: Any, *query: Any) -> Listed:
+        if hasattr(ratings, "columns"):
+            raise TypeError("ratings must be a mapping from item to rating, not a frame")
+        if hasattr(ratings, "keys"):  # A mapping, or a pandas Series.
+            rated = ratings if type(ratings) is dict else dict(ratings.items())
+            found = self.recommender.recommend_to_dict(rated, *query)
+            positions, scores = found or self._for_cells(rated, *query)
+        else:
+            positions, scores = self.recommender.recommend_to_columns(
+                _ids(ratings, "ratings"), None, *query
+            )
+        return self._items.take(positions), scores
+
+    def _for_cells(self, ratings: dict[Any, Any], *query: Any) -> Listed:
+        items = list(ratings)
+        columns = {"item": items, "rating": list(ratings.values())}
+        table = Table(columns, {role: role for role in columns}, lambda k: f"ratings[{items[k]!r}]")
+        with table.located_errors():
+            values = table.numbers("rating", np.float32)
+            found = self.recommender.recommend_to_columns(table.ids("item"), values, *query)
+        warn_of_unrated(0 if values is None else int(np.isnan(values).sum()))
+        return found
+
+    def like_item(self, item: Any, *query: Any) -> Listed:
+        asked = _one_id(item, "item", "similar_items")
+        positions, scores = self.recommender.similar_items(asked, *query)
+        return self._items.take(positions), scores
+
+    def like_user(self, user: Any, *query: Any) -> Listed:
+        asked = _one_id(user, "user", "similar_users")
+        positions, scores = self.recommender.similar_users(asked, *query)
+        if self._users is None:
+            self._users = given_ids(self.model.user_ids)
+        return self._users.take(positions), scores
+
+    def explain(self, user: Any, item: Any, *how: Any) -> Explanation:
+        pair = _one_id(user, "user", "explain"), _one_id(item, "item", "explain")
+        parts = self.recommender.explain(*pair, *how)
+        return Explanation(*parts[:4], self._items.take(parts[4]), *parts[5:])
 
     def for_all(self, users: Any, *query: Any) -> pa.Table:
         import pyarrow as pa
@@ -62,14 +109,12 @@ class Lists:
         return pa.table(columns)
 
 
-def _one_id(user: Any) -> int | str:
-    if type(user) is int or isinstance(user, np.integer):
-        return int(user) if -(2**63) <= int(user) < 2**63 else str(user)
-    if isinstance(user, str) and user:
-        return user
-    if isinstance(user, Set) or np.ndim(user) > 0:
-        raise TypeError(
-            f"recommend takes one user, not {user!r:.60}: use recommend_all for several"
-        )
-    ids = id_column(user, "user")
+def _one_id(given: Any, kind: str, call: str, advice: str = "") -> int | str:
+    if type(given) is int or isinstance(given, np.integer):
+        return int(given) if -(2**63) <= int(given) < 2**63 else str(given)
+    if isinstance(given, str) and given:
+        return given
+    if isinstance(given, Set | Mapping) or np.ndim(given) > 0:
+        raise TypeError(f"{call} takes one {kind}, not {given!r:.60}{advice}")
+    ids = id_column(given, kind)
     return int(ids[0]) if isinstance(ids, np.ndarray) else ids[1].tobytes().decode()

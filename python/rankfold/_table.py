@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Set
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,8 @@ class Table:
     def ids(self, role: str, ratings: NDArray[Any] | None = None) -> _core.Ids:
         """A column of ids, which may have gaps where ``ratings`` is NaN."""
         column = self.columns[role]
+        if (few := _few_plain_ids(column)) is not None:
+            return few
         if _is_array(column, "iu") and np.can_cast(column.dtype, np.int64):
             return np.require(column, np.promote_types(column.dtype, np.int32).type, ["C", "A"])
         from rankfold import _cells
@@ -86,6 +89,8 @@ def from_pairs(users: Any, items: Any) -> Table:
 
 def id_column(ids: Any, name: str) -> _core.Ids:
     """From a column of ids, or a single one."""
+    if (few := _few_plain_ids(ids)) is not None:
+        return few
     if not _is_single(ids) and (
         getattr(ids, "ndim", 1) != 1 or not hasattr(ids, "__getitem__") or hasattr(ids, "columns")
     ):
@@ -103,6 +108,21 @@ def given_ids(ids: _core.IdMap) -> NDArray[Any]:
     if texts:
         return np.array([*ids.integers.tolist(), *map(int, texts)], dtype=object)
     return ids.integers
+
+
+def _few_plain_ids(column: Any) -> _core.Ids | None:
+    """A short list of integers or of strings, for which Arrow would cost more than the query."""
+    if type(column) is not list or len(column) > 256:
+        return None
+    kinds = set(map(type, column))
+    if kinds <= {int, np.int64, np.int32}:
+        with suppress(OverflowError):
+            return np.array(column, np.int64)
+    elif kinds <= {str, np.str_} and all(column):
+        texts = [text.encode() for text in column]
+        starts = np.array([0, *accumulate(map(len, texts))], np.int64)
+        return starts, np.frombuffer(b"".join(texts), np.uint8), False
+    return None
 
 
 def _columns_of(frame: Any) -> tuple[list[Any], Callable[[int], Any]]:

@@ -15,16 +15,7 @@ import rankfold as rf
 from rankfold import _options
 from rankfold._demo import run_demo
 from rankfold.evaluation import parse_rankings
-
-_MODELS: dict[str, type[rf.Estimator]] = {
-    "sgd": rf.SGD,
-    "als": rf.ALS,
-    "gradient-descent": rf.GradientDescent,
-    "baseline": rf.Baseline,
-    "implicit-als": rf.ImplicitALS,
-    "bpr": rf.BPR,
-    "popular": rf.Popular,
-}
+from rankfold.models import KINDS
 
 
 def _column(text: str) -> str | int | bool:
@@ -99,7 +90,7 @@ def _parser() -> argparse.ArgumentParser:
     evaluate.add_argument("file", help="delimited text (may be gzipped), .mat or .mtx")
     evaluate.add_argument(
         "--model",
-        choices=_MODELS,
+        choices=KINDS,
         help="default: sgd, or implicit-als if there is no rating column",
     )
     evaluate.add_argument(
@@ -155,7 +146,7 @@ def _evaluate(given: argparse.Namespace) -> None:
 
 
 def _model(given: argparse.Namespace) -> rf.Estimator:
-    kind, options = _MODELS[given.model], _chosen(given, _MODEL_FLAGS)
+    kind, options = KINDS[given.model], _chosen(given, _MODEL_FLAGS)
     if foreign := options.keys() - {field.name for field in dataclasses.fields(kind)}:
         flag = "--" + min(foreign).replace("_", "-")
         raise ValueError(f"{flag} does not apply to --model {given.model}")

@@ -1,35 +1,31 @@
-"""What every model does."""
+"""What every model does: take options, learn, and be saved."""
 
 from __future__ import annotations
 
 import dataclasses
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+import os
+from enum import Enum
+from pathlib import Path
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rankfold import _core, _options
-from rankfold._lists import Lists, rules
 from rankfold._progress import progress_bar
-from rankfold._table import from_frame, from_pairs, given_ids
-from rankfold.ratings import Ratings, data_of
-
-if TYPE_CHECKING:
-    import pyarrow as pa
+from rankfold._table import given_ids
+from rankfold.ratings import Ratings, data_of, new_rows, warn_of_repeats
+from rankfold.serving import Serving
 
 Self = TypeVar("Self", bound="Estimator")
 
 # How to check an option, by its annotation.
 _CHECKS = {"int": _options.whole, "float": _options.real, "bool": _options.flag}
-_UNKNOWN = dict(_core.Unknown.__members__)
-
-
-class NotFittedError(ValueError, AttributeError):
-    """The model was used before `fit`."""
+_NOT_SAVED = ("threads", "progress")  # They belong to a machine, not to a model.
 
 
 @dataclasses.dataclass(kw_only=True, eq=False, repr=False)
-class Estimator:
+class Estimator(Serving):
     """The calls that all models share, and the options that they take wherever one applies.
 
     Parameters
@@ -54,15 +50,13 @@ class Estimator:
         By default a bar appears after a second, in a terminal or a notebook.
     """
 
-    _Options: ClassVar[type[_core.CommonOptions]]
+    _NAME: ClassVar[str]  # In the core, in files and on the command line.
 
     seed: int = 0
     threads: int | None = None
     progress: bool | None = None
 
     def __post_init__(self) -> None:
-        self._model: _core.Model | None = None
-        self._last_lists: Lists | None = None
         self._core_options()
 
     def fit(self: Self, train: Any, validation: Any = None) -> Self:
@@ -84,99 +78,54 @@ class Estimator:
         self._model, self._last_lists = model, None
         return self
 
-    def predict(
-        self, users: Any, items: Any = None, *, unknown: str = "fallback"
-    ) -> NDArray[np.float32]:
-        """Predict the ratings of ``(users, items)``, or of pairs given as one argument.
+    def update(self: Self, new: Any) -> Self:
+        """Learn from new ratings, users and items, at a small part of the cost of a fit.
 
-        A model of events gives scores that only rank.
-
-        Parameters
-        ----------
-        users, items : sequences of ids
-            Either may be a single id. Without ``items``, ``users`` is a frame, an (n, 2) array,
-            or a `Ratings`, whose pairs are in the order of its ``to_arrow()``.
-        unknown : {"fallback", "error"}
-            For an id with no training rating: give the mean plus whichever bias is known, or
-            raise `UnknownIdError`.
-
-        Examples
-        --------
-        >>> model = rf.Baseline().fit({"user": ["ann", "bob"], "item": [7, 7], "rating": [5, 3]})
-        >>> model.predict(["eve"], [8])
-        array([4.], dtype=float32)
-        """
-        model, threads = self._fitted(), _options.threads(self.threads)
-        rule = _options.choice("unknown", unknown, _UNKNOWN)
-        if items is not None:
-            table = from_pairs(users, items)
-        elif isinstance(users, Ratings):
-            return model.predict_pairs(users._data, rule, threads)
-        else:
-            table = from_frame(users, {"user": None, "item": None})
-        with table.located_errors():
-            return model.predict_ids(table.ids("user"), table.ids("item"), rule, threads)
-
-    def recommend(
-        self,
-        user: Any,
-        n: int = 10,
-        *,
-        among: Any = None,
-        exclude: Any = None,
-        include_seen: bool = False,
-        unknown: str = "fallback",
-    ) -> tuple[NDArray[Any], NDArray[np.float32]]:
-        """A user's best ``n`` items and their scores, the best first; fewer if fewer are eligible.
-
-        Scores are not clipped. Ties have one fixed order.
+        It refits the users whose ratings changed, and the items whose changed ratings have come to
+        a hundredth of their total. If it fails or is interrupted, the model stays as it was. Other
+        threads see the old model until the new one is whole.
 
         Parameters
         ----------
-        user : id
-        n : int
-        among, exclude : collections of item ids, optional
-            List only these, and none of those. Ids that the model does not know are passed over.
-        include_seen : bool
-            Whether the user's own training items may be listed.
-        unknown : {"fallback", "error"}
-            For a user with no training rating: list the items that have the most users, with
-            those counts as the scores, or raise `UnknownIdError`.
+        new : Ratings or frame
+            Only the new rows. A pair that the model has already is a repeated pair: by default
+            the latest rating wins, with a warning, and events add up.
 
         Examples
         --------
-        >>> clicks = {"user": ["ann", "bob", "bob", "eve"], "item": ["tea", "tea", "jam", "oil"]}
-        >>> rf.Popular().fit(clicks).recommend("eve", n=2)
-        (array(['tea', 'jam'], dtype=object), array([2., 1.], dtype=float32))
+        >>> model = rf.Popular().fit({"user": ["ann"], "item": ["tea"]})
+        >>> model.update({"user": ["bob", "eve"], "item": ["jam", "jam"]}).recommend("ann")
+        (array(['jam'], dtype=object), array([2.], dtype=float32))
         """
-        query = self._query(n, among, exclude, include_seen, unknown)
-        return self._lists(self._fitted()).for_one(user, *query)
+        threads = _options.threads(self.threads)
+        fresh = new_rows(new, self._fitted().ratings, threads)
+        while fresh is not None:
+            old = self._fitted()
+            model, replaced = old.update(fresh, threads)
+            warn_of_repeats(replaced)
+            # Else another thread got in first. A lock could stay shut in a forked child.
+            if self._model is old:
+                self._model, self._last_lists = model, None
+                break
+        return self
 
-    def recommend_all(
-        self,
-        users: Any = None,
-        n: int = 10,
-        *,
-        among: Any = None,
-        exclude: Any = None,
-        include_seen: bool = False,
-        unknown: str = "fallback",
-    ) -> pa.Table:
-        """What `recommend` gives each of ``users``, by default all, but far faster.
+    def save(self, path: str | os.PathLike[str], *, ratings: bool = True) -> None:
+        """Write the model to one file, for `load` or for C++. An old file is replaced in one step.
 
-        Returns
-        -------
-        pyarrow.Table
-            The columns user, item, score and rank, which runs from 1.
-
-        Examples
-        --------
-        >>> clicks = {"user": ["ann", "bob", "bob"], "item": ["tea", "tea", "jam"]}
-        >>> rf.Popular().fit(clicks).recommend_all().to_pylist()
-        [{'user': 'ann', 'item': 'jam', 'score': 1.0, 'rank': 1}]
+        Parameters
+        ----------
+        path : str or path
+        ratings : bool
+            Whether the file says who rated what. A model loaded without that cannot leave seen
+            items out of its lists, `update` or `explain`.
         """
-        query = self._query(n, among, exclude, include_seen, unknown)
-        return self._lists(self._fitted()).for_all(users, *query)
+        self._fitted().save(Path(path).expanduser(), _options.flag("ratings", ratings))
+
+    @property
+    def ratings_(self) -> Ratings | None:
+        """All that it has learned from, updates included; None if it was saved without them."""
+        data = self._fitted().ratings
+        return None if data is None else Ratings._of(data)
 
     @property
     def mean_(self) -> float:
@@ -226,31 +175,23 @@ class Estimator:
         changed = sorted(f"{f.name}={value!r:.40}" for f, value in values if value != f.default)
         return f"{type(self).__name__}({', '.join(changed)})"
 
-    def _fitted(self) -> _core.Model:
-        if self._model is None:
-            raise NotFittedError(f"this {type(self).__name__} is not fitted: call fit first")
-        return self._model
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_last_lists": None}
 
-    def _lists(self, model: _core.Model) -> Lists:
-        """Made on first use. Another thread may be fitting, so it is checked against the model."""
-        lists = self._last_lists
-        if lists is None or lists.model is not model:
-            lists = self._last_lists = Lists(model, _options.threads(self.threads))
-        return lists
+    @classmethod
+    def _of(cls, model: _core.Model, threads: int | None) -> Estimator:
+        """Around a loaded model, with the options that it was fitted with."""
+        options = model.options
+        names = (field.name for field in dataclasses.fields(cls) if field.name not in _NOT_SAVED)
+        values = {name: options.get(name) for name in names}
+        values |= {name: value.name for name, value in values.items() if isinstance(value, Enum)}
+        estimator = cls(**values, threads=threads)
+        estimator._model = model
+        return estimator
 
-    def _query(
-        self, n: int, among: Any, exclude: Any, include_seen: bool, unknown: str
-    ) -> tuple[Any, ...]:
-        return (
-            _options.whole("n", n, bits=63),
-            rules(among, exclude, _options.flag("include_seen", include_seen)),
-            _options.choice("unknown", unknown, _UNKNOWN),
-            _options.threads(self.threads),
-        )
-
-    def _core_options(self) -> _core.CommonOptions:
+    def _core_options(self) -> _core.Options:
         """The options as the core takes them, checked."""
-        options = self._Options()
+        options = _core.Options(self._NAME)
         for field in dataclasses.fields(self):
             value = getattr(self, field.name)
             if value is not None or field.default is not None:
@@ -258,7 +199,9 @@ class Estimator:
         options.validate()
         return options
 
-    def _set_option(self, options: Any, field: dataclasses.Field[Any], value: Any) -> None:
+    def _set_option(
+        self, options: _core.Options, field: dataclasses.Field[Any], value: Any
+    ) -> None:
         """Sets a number, a flag or a choice. A model with another kind of option overrides this."""
         kind = str(field.type).removesuffix(" | None")
         if field.name == "seed":
@@ -266,8 +209,6 @@ class Estimator:
         elif kind in _CHECKS:
             value = _CHECKS[kind](field.name, value)
         else:
-            value = _options.choice(
-                field.name, value, type(getattr(options, field.name)).__members__
-            )
-        if field.name not in ("threads", "progress"):
-            setattr(options, field.name, value)
+            value = _options.choice(field.name, value, type(options.get(field.name)).__members__)
+        if field.name not in _NOT_SAVED:
+            options.set(field.name, value)

@@ -40,7 +40,7 @@ class Baseline(_RatingModel):
     array([4.5, 2.5], dtype=float32)
     """
 
-    _Options = _core.BaselineOptions
+    _NAME = "baseline"
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -51,7 +51,7 @@ class _FactorModel(_RatingModel):
     reg_item: float | None = None
     init: str | tuple[ArrayLike, ArrayLike] = "normal"
 
-    def _set_option(self, options: Any, field: Field[Any], value: Any) -> None:
+    def _set_option(self, options: _core.Options, field: Field[Any], value: Any) -> None:
         if field.name == "init" and isinstance(value, tuple | list):
             starts = [np.ascontiguousarray(start, np.float32) for start in value]
             if len(starts) != 2 or any(start.shape[1:] != (self.rank,) for start in starts):
@@ -98,7 +98,7 @@ class SGD(_DescentModel):
     32
     """
 
-    _Options = _core.SgdOptions
+    _NAME = "sgd"
 
     blocks: int | None = None
 
@@ -125,7 +125,7 @@ class GradientDescent(_DescentModel):
     array([5., 3.], dtype=float32)
     """
 
-    _Options = _core.GradientDescentOptions
+    _NAME = "gradient-descent"
 
     rank: int = 16
     epochs: int = 200
@@ -155,7 +155,7 @@ class ALS(_FactorModel):
     True
     """
 
-    _Options = _core.AlsOptions
+    _NAME = "als"
 
     epochs: int = 10
     solver: str = "cg"
@@ -175,7 +175,7 @@ class Popular(Estimator):
     (array([7, 8]), array([2., 1.], dtype=float32))
     """
 
-    _Options = _core.PopularOptions
+    _NAME = "popular"
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -202,7 +202,7 @@ class ImplicitALS(_EpochModel):
     array([8])
     """
 
-    _Options = _core.ImplicitAlsOptions
+    _NAME = "implicit-als"
 
     epochs: int = 15
     rank: int = 64
@@ -234,7 +234,7 @@ class BPR(_EpochModel):
     array([8])
     """
 
-    _Options = _core.BprOptions
+    _NAME = "bpr"
 
     epochs: int = 100
     patience: int = 100
@@ -242,3 +242,8 @@ class BPR(_EpochModel):
     biases: bool = True
     learning_rate: float | None = None
     blocks: int | None = None
+
+
+KINDS: dict[str, type[Estimator]] = {
+    kind._NAME: kind for kind in (SGD, ALS, GradientDescent, Baseline, ImplicitALS, BPR, Popular)
+}

@@ -147,6 +147,17 @@ def data_of(ratings: Any, threads: int | None = None) -> _core.Ratings:
     return (ratings if isinstance(ratings, Ratings) else Ratings(ratings, threads=threads))._data
 
 
+def new_rows(rows: Any, old: _core.Ratings | None, threads: int | None) -> _core.Ratings | None:
+    """As `data_of`, by the rule for duplicates that ``old`` was built with. None if it is empty."""
+    if isinstance(rows, Ratings):
+        return rows._data
+    table = from_frame(rows, dict.fromkeys(("user", "item", "rating", "time", "weight")))
+    if not any(map(len, table.columns.values())):
+        return None
+    rule = None if old is None or old.duplicates.name == "default" else old.duplicates.name
+    return build(table, rule, threads)
+
+
 def build(table: Table, duplicates: str | None, threads: int | None) -> _core.Ratings:
     rule = _core.Duplicates.default
     if duplicates is not None:
@@ -164,14 +175,23 @@ def build(table: Table, duplicates: str | None, threads: int | None) -> _core.Ra
             rule,
             _options.threads(threads),
         )
-    if unrated:
-        warn(f"left out {_rows(unrated)} with no rating")
-    if merged and duplicates is None and ratings is not None:
+    warn_of_unrated(unrated)
+    if duplicates is None and ratings is not None:
+        warn_of_repeats(merged)
+    return data
+
+
+def warn_of_unrated(count: int) -> None:
+    if count:
+        warn(f"left out {_rows(count)} with no rating")
+
+
+def warn_of_repeats(count: int) -> None:
+    if count:
         warn(
-            f"left out {_rows(merged)} for a later rating of the same user and item; "
+            f"left out {_rows(count)} for a later rating of the same user and item; "
             "duplicates= sets another rule"
         )
-    return data
 
 
 def _rows(count: int) -> str:

@@ -3,7 +3,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <new>
+#include <span>
+#include <utility>
 #include <vector>
 
 namespace rankfold {
@@ -12,6 +15,7 @@ namespace detail {
 
 void* allocate(std::size_t bytes);
 void deallocate(void* memory, std::size_t bytes) noexcept;
+int padded(int rank);
 
 template <class T>
 struct Allocator {
@@ -39,27 +43,53 @@ struct Allocator {
 template <class T>
 using Array = std::vector<T, detail::Allocator<T>>;
 
+/// Values that no longer change, cheap to copy: a finished Array, or a part of a mapped file.
+template <class T>
+class Shared : public std::span<const T> {
+ public:
+  Shared() = default;
+  Shared(Array<T>&& values) : Shared(std::make_shared<const Array<T>>(std::move(values))) {}
+  Shared(std::span<const T> values, std::shared_ptr<const void> owner)
+      : std::span<const T>(values), owner_(std::move(owner)) {}
+
+  const std::shared_ptr<const void>& owner() const { return owner_; }
+
+ private:
+  explicit Shared(const std::shared_ptr<const Array<T>>& values) : Shared(*values, values) {}
+
+  std::shared_ptr<const void> owner_;
+};
+
 /// The position of a user or an item.
 using Index = std::int32_t;
 
 /// One vector a row. Rows are padded with zeros to `stride` floats, a whole number of SIMD vectors.
-class Factors {
+template <class Storage>
+class BasicFactors {
  public:
-  Factors() = default;
+  BasicFactors() = default;
   /// Leaves the contents unset, padding included.
-  Factors(std::int64_t rows, int rank);
+  BasicFactors(std::int64_t rows, int rank)
+      : BasicFactors(rows, rank, Array<float>(rows * detail::padded(rank))) {}
+  /// Over values that are padded and aligned already.
+  BasicFactors(std::int64_t rows, int rank, Storage values)
+      : rows_(rows), rank_(rank), stride_(detail::padded(rank)), values_(std::move(values)) {}
 
   std::int64_t rows() const { return rows_; }
   int rank() const { return rank_; }
   int stride() const { return stride_; }
-  float* row(std::int64_t index) { return values_.data() + index * stride_; }
+  auto* row(std::int64_t index) { return values_.data() + index * stride_; }
   const float* row(std::int64_t index) const { return values_.data() + index * stride_; }
+  const Storage& values() const { return values_; }
 
  private:
   std::int64_t rows_ = 0;
   int rank_ = 0;
   int stride_ = 0;
-  Array<float> values_;
+  Storage values_;
 };
+
+using Factors = BasicFactors<Array<float>>;
+using SharedFactors = BasicFactors<Shared<float>>;
 
 }  // namespace rankfold

@@ -1,5 +1,6 @@
 // Bad input and bad options throw std::invalid_argument or one of these kinds of it.
-// A failed allocation throws std::bad_alloc.
+// A failed allocation throws std::bad_alloc, and a failed read or write
+// std::filesystem::filesystem_error.
 #pragma once
 
 #include <cstdint>
@@ -31,6 +32,16 @@ struct UnknownIdError : std::invalid_argument {
 /// The step size that the caller chose made the error grow without bound.
 struct DivergenceError : std::invalid_argument {
   using std::invalid_argument::invalid_argument;
+};
+
+/// A file could be read, but holds no model that this release can use.
+struct ModelFileError : std::invalid_argument {
+  enum class Fault : std::uint8_t { kForeign, kNewer, kTruncated, kAltered };
+
+  ModelFileError(Fault its_fault, const std::string& text)
+      : std::invalid_argument(text), fault(its_fault) {}
+
+  Fault fault;
 };
 
 }  // namespace rankfold

@@ -18,6 +18,8 @@ inline constexpr Index kUnknown = -1;
 inline constexpr std::int64_t kMaxIds = 2'000'000'000;  ///< Distinct users, or distinct items.
 inline constexpr std::size_t kMaxIdBytes = 4096;
 
+using Id = std::variant<std::int64_t, std::string_view>;
+
 /// Strings laid end to end, as in Arrow: string k is bytes[offsets[k], offsets[k + 1]).
 struct PackedText {
   std::span<const std::int64_t> offsets;

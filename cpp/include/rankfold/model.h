@@ -10,14 +10,15 @@
 #include "rankfold/array.h"
 #include "rankfold/execution.h"
 #include "rankfold/ids.h"
+#include "rankfold/options.h"
 #include "rankfold/ratings.h"
 
 namespace rankfold {
 
 /// The parameters of all users, or of all items, in the order of their IdMap.
-struct Side {
-  Array<float> biases;
-  Factors factors;
+struct Parameters {
+  Shared<float> biases;
+  SharedFactors factors;
 };
 
 /// The RMSEs are for models of ratings, and the NDCG, at 10, for models of events.
@@ -29,14 +30,55 @@ struct Epoch {
   std::optional<double> validation_ndcg{};
 };
 
+/// The least-squares problem that gives one user's or item's parameters when the other side is
+/// fixed. A trainer leaves it behind for visitors, updates and explanations; docs/serving.md has
+/// the formulas.
+struct FoldInRule {
+  enum class Target : std::uint8_t {
+    kRating,
+    kLogCount,     ///< 1, with the confidence 1 + alpha log(1 + value / least_value).
+    kLinearCount,  ///< 1, with the confidence 1 + alpha value.
+    kMargin,       ///< A stand-in for a pairwise loss.
+    kPopularity,   ///< Nothing to solve: an item's bias is its popularity.
+  };
+
+  /// For ratings divided by `spread`, and weights by `mean_weight`.
+  struct Penalty {
+    double least = 0;  ///< On the factors of a row of weight n it is  least + scale n^power.
+    double scale = 0;
+    double power = 0;
+    double bias = 0;
+  };
+
+  Target target = Target::kRating;
+  Penalty users{};
+  Penalty items{};
+  bool biases = false;
+  bool nonnegative = false;
+  /// Whether the trainer solves this very problem. If not, a fitted row may be better than the
+  /// solution, so an update adds only the solution's change.
+  bool is_exact = true;
+  double alpha = 0;
+  double least_value = 1;
+  double spread = 1;
+  double mean_weight = 1;
+};
+
 /// score = offset + user bias + item bias + user factors . item factors
+///
+/// Cheap to copy: copies share their arrays, which never change.
 struct Model {
+  /// Those of the fit, with Init::kNormal in place of a given start.
+  AnyOptions options;
   IdMap user_ids;
   IdMap item_ids;
-  Side users;
-  Side items;
-  SparseMatrix seen;        ///< The training pairs, without values or weights.
-  Array<float> popularity;  ///< Each item's number of users; by weight, in a model of events.
+  Parameters users;
+  Parameters items;
+  /// All that it has learned from, under the ids above. Unset if it was saved without them.
+  std::optional<Ratings> ratings;
+  Shared<float> popularity;  ///< Each item's number of users; by weight, in a model of events.
+  Shared<float> pending;     ///< Each item's number of ratings that came since it was last fitted.
+  FoldInRule fold_in;
   /// False in a model of events, whose scores only rank. Its mean and offset are 0.
   bool predicts_ratings = true;
   bool counts_events = false;  ///< Ratings::are_events of the training set.
@@ -71,5 +113,10 @@ struct Scores {
 
 /// Refuses a model of events.
 Scores evaluate(const Model& model, const Ratings& test, const Execution& execution = {});
+
+/// Rows of rank + 2 floats, end to end, in the order of the ids. A user's is its factors, 1, and
+/// the offset plus its bias; an item's is its factors, its bias, and 1. Their product is the score.
+Array<float> user_vectors(const Model& model, const Execution& execution = {});
+Array<float> item_vectors(const Model& model, const Execution& execution = {});
 
 }  // namespace rankfold

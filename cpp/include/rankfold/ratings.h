@@ -13,23 +13,35 @@ namespace rankfold {
 /// Compressed sparse rows: row r is entries [offsets[r], offsets[r + 1]), in rising column order.
 struct SparseMatrix {
   Index columns = 0;
-  Array<std::int64_t> offsets{0};
-  Array<Index> indices;
-  Array<float> values;
-  Array<float> weights;  ///< Empty: every weight is 1.
+  Shared<std::int64_t> offsets = Array<std::int64_t>{0};
+  Shared<Index> indices;
+  Shared<float> values;
+  Shared<float> weights;  ///< Empty: every weight is 1.
 
   Index rows() const { return static_cast<Index>(offsets.size() - 1); }
   std::int64_t size() const { return offsets.back(); }
+  float weight(std::int64_t entry) const { return weights.empty() ? 1 : weights[entry]; }
 };
 
-/// Every user and item has at least one rating, and no pair has two. The contents do not
-/// depend on the order of the rows that they were built from.
+/// What becomes of the rows that share a user and an item. The result has their latest time.
+enum class Duplicates : std::uint8_t {
+  kDefault,  ///< kLatest for ratings, kSum for events.
+  kLatest,   ///< By time, then by row.
+  kMean,     ///< The weighted mean. The weights add up.
+  kSum,      ///< The weights are averaged.
+  kError,
+};
+
+/// Cheap to copy. Every user and item has at least one rating, and no pair has two. The contents do
+/// not depend on the order of the rows that they were built from.
 struct Ratings {
   IdMap users;
   IdMap items;
   SparseMatrix by_user;
-  Array<double> times;      ///< One for each entry of by_user, or empty.
+  Shared<double> times;     ///< One for each entry of by_user, or empty.
   bool are_events = false;  ///< Whether the values count rows that came with no rating.
+  Duplicates duplicates =
+      Duplicates::kDefault;  ///< The rule that was asked for. update() keeps to it.
 
   std::int64_t size() const { return by_user.size(); }
 };
@@ -41,15 +53,6 @@ struct Columns {
   std::span<const float> ratings{};  ///< NaN: not rated. Empty: each row is an event worth 1.
   std::span<const double> times{};
   std::span<const float> weights{};  ///< On the squared error; not negative.
-};
-
-/// What becomes of the rows that share a user and an item. The result has their latest time.
-enum class Duplicates : std::uint8_t {
-  kDefault,  ///< kLatest for ratings, kSum for events.
-  kLatest,   ///< By time, then by row.
-  kMean,     ///< The weighted mean. The weights add up.
-  kSum,      ///< The weights are averaged.
-  kError,
 };
 
 struct BuildResult {

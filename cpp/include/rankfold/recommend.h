@@ -1,11 +1,10 @@
-// Top-N lists, and how good they are.
+// Top-N lists, the reasons for them, and how good they are.
 #pragma once
 
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <span>
-#include <string_view>
 #include <vector>
 
 #include "rankfold/array.h"
@@ -34,8 +33,30 @@ struct Query {
 /// are not clipped. Ties have one fixed order, so a short list is the start of a longer one.
 struct Lists {
   Array<std::int64_t> offsets;
-  Array<Index> items;  ///< Positions in Model::item_ids.
+  Array<Index> items;  ///< Positions in Model::item_ids; from similar_users, in user_ids.
   Array<float> scores;
+};
+
+/// Someone who is not in the model. Repeated events add up; of repeated ratings the last counts.
+struct Visitor {
+  IdColumn items;
+  std::span<const float> ratings{};  ///< As in Columns.
+};
+
+/// score = mean + user_bias + item_bias + the sum of the pulls + remainder
+struct Explanation {
+  struct Pull {
+    Index item;  ///< One that the user has rated.
+    float rating;
+    float pull;
+  };
+
+  float score = 0;  ///< Not clipped.
+  float mean = 0;
+  float user_bias = 0;
+  float item_bias = 0;
+  std::vector<Pull> pulls{};  ///< The strongest first, whichever way it pulls.
+  float remainder = 0;  ///< From how far the user's factors are from those that fold-in gives.
 };
 
 /// Each is over the first k items of the lists. All but coverage are means over users.
@@ -62,19 +83,31 @@ struct RankingReport {
   std::int64_t cold = 0;   ///< Test ratings with an unknown user or item.
 };
 
-/// Holds a copy of a model's items, laid out for search. Make one and keep it: any number of
-/// threads may use it at once. The model must outlive it, and not change.
+/// A model, with its items laid out for search. Make one and keep it: it is cheap to copy, and any
+/// number of threads may use it at once.
 class Recommender {
  public:
   explicit Recommender(const Model& model, const Execution& execution = {});
-  explicit Recommender(const Model&&, const Execution& = {}) = delete;
 
-  Lists recommend(std::int64_t user, const Query& query = {},
-                  const Execution& execution = {}) const;
-  Lists recommend(std::string_view user, const Query& query = {},
-                  const Execution& execution = {}) const;
+  const Model& model() const;
+
+  Lists recommend(Id user, const Query& query = {}, const Execution& execution = {}) const;
   /// A list for each of these users, or for all in the order of Model::user_ids.
   Lists recommend_all(const std::optional<IdColumn>& users = {}, const Query& query = {},
+                      const Execution& execution = {}) const;
+
+  /// Unknown items are passed over, or refused, by Query::unknown. With no others, the list is an
+  /// unknown user's.
+  Lists recommend_to_visitor(const Visitor& visitor, const Query& query = {},
+                             const Execution& execution = {}) const;
+
+  /// The others, by the cosine of their factors and this one's. It must be known. Only the query's
+  /// n, among and exclude apply.
+  Lists similar_items(Id item, const Query& query = {}, const Execution& execution = {}) const;
+  Lists similar_users(Id user, const Query& query = {}, const Execution& execution = {}) const;
+
+  /// Needs Model::ratings.
+  Explanation explain(Id user, Id item, Unknown unknown = Unknown::kFallback,
                       const Execution& execution = {}) const;
 
   /// Scores the lists that recommend() would give the users of `test`.
@@ -82,7 +115,8 @@ class Recommender {
                          const Execution& execution = {}) const;
 
  private:
-  std::shared_ptr<const class Ranker> ranker_;
+  struct State;
+  std::shared_ptr<const State> state_;
 };
 
 }  // namespace rankfold

@@ -52,7 +52,7 @@ void check_cells(const Columns& columns, std::span<const Value> values, const Is
 void check_values(const Columns& columns, const Team& team) {
   check_cells(
       columns, columns.ratings, [](float rating) { return !std::isinf(rating); }, "rating",
-      "a rating must be finite, and smaller than 3.4e38", team);
+      kFiniteRatings, team);
   check_cells(
       columns, columns.times, [](double time) { return std::isfinite(time); }, "time",
       "a time must be a finite number or a date", team);
@@ -81,27 +81,25 @@ class Builder {
     const std::int64_t rated = starts_.back();
     require(rated > 0, "there are no ratings");
 
-    Ratings ratings{users_, items_, {}, {}, columns_.ratings.empty()};
-    SparseMatrix& matrix = ratings.by_user;
-    matrix.columns = items_.size();
+    SparseDraft matrix{items_.size()};
     matrix.offsets.assign(users_.size() + std::size_t{1}, 0);
     team_.parallel_for(buckets_, [&](std::int64_t bucket) { tidy(bucket, matrix.offsets); });
     std::partial_sum(matrix.offsets.begin(), matrix.offsets.end(), matrix.offsets.begin());
 
-    matrix.indices.resize(matrix.size());
-    matrix.values.resize(matrix.size());
-    matrix.weights.resize(columns_.weights.empty() ? 0 : matrix.size());
-    ratings.times.resize(columns_.times.empty() ? 0 : matrix.size());
+    matrix.allocate(true, !columns_.weights.empty());
+    Array<double> times(columns_.times.empty() ? 0 : matrix.size());
     team_.parallel_for(buckets_, [&](std::int64_t bucket) {
       const Entry* entry = entries_.data() + starts_[bucket];
       const std::int64_t end = matrix.offsets[first_user(bucket + 1)];
       for (auto k = matrix.offsets[first_user(bucket)]; k < end; ++k)
-        write_entry(*entry++, ratings, k);
+        write_entry(*entry++, matrix, times, k);
     });
     entries_ = Array<Entry>();
+    Ratings ratings{users_,     items_, matrix.finish(), std::move(times), columns_.ratings.empty(),
+                    duplicates_};
 
     // Ids that occur only in unrated rows must go.
-    if (rated < rows_) ratings = select(ratings, Array<std::uint8_t>(matrix.size(), 1), 1, team_);
+    if (rated < rows_) ratings = select(ratings, Array<std::uint8_t>(ratings.size(), 1), 1, team_);
     const std::int64_t merged = rated - ratings.size();
     return {std::move(ratings), rows_ - rated, merged};
   }
@@ -166,33 +164,19 @@ class Builder {
                                    entries_.data() + starts_[bucket + 1]);
     sort_by_pair(entries, static_cast<Index>(first_user(bucket)), shift_, items_.size());
 
+    const Duplicates rule = resolve(duplicates_, columns_.ratings.empty());
     auto kept = entries.begin();
     auto row_start = kept;
     for (auto first = entries.begin(), last = first; first != entries.end(); first = last) {
       last = first + 1;
       while (last != entries.end() && pair_of(*last) == pair_of(*first)) ++last;
       const Index user = first->user;
-      *kept++ = last - first == 1 ? *first : merge({first, last});
+      *kept++ =
+          last - first == 1 ? *first : merge_repeats<Entry>({first, last}, rule, users_, items_);
       if (last == entries.end() || last->user != user) {
         counts[user + 1] = kept - std::exchange(row_start, kept);
       }
     }
-  }
-
-  Entry merge(std::span<Entry> repeats) const {
-    const auto pair = [&] {
-      return message("user ", users_.spell(repeats[0].user), " and item ",
-                     items_.spell(repeats[0].item));
-    };
-    if (duplicates_ == Duplicates::kError) {
-      throw std::invalid_argument(
-          message("duplicates: the pair of ", pair(), " is repeated in ", repeats.size(), " rows"));
-    }
-    const Entry merged = merge_repeats(repeats, duplicates_);
-    if (!std::isfinite(merged.rating) || !std::isfinite(merged.weight)) {
-      throw std::invalid_argument(message("the rows of ", pair(), " add up to more than 3.4e38"));
-    }
-    return merged;
   }
 
   const Columns& columns_;
@@ -216,9 +200,6 @@ BuildResult build_ratings(const Columns& columns, Duplicates duplicates,
   return Team::run(execution, 4 * length(columns.users), [&](const Team& team) {
     check_lengths(columns);
     check_values(columns, team);
-    if (duplicates == Duplicates::kDefault) {
-      duplicates = columns.ratings.empty() ? Duplicates::kSum : Duplicates::kLatest;
-    }
     if (columns.times.empty() && columns.weights.empty()) {
       return Builder<PlainEntry>(columns, duplicates, team).build();
     }

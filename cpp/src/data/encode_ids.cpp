@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <concepts>
+#include <iterator>
 #include <limits>
 #include <vector>
 
@@ -96,6 +97,14 @@ std::vector<Id> kept(std::span<const Id> ids, std::span<const std::uint8_t> keep
   return result;
 }
 
+template <class Id>
+std::vector<Id> joined(std::span<const Id> first, std::span<const Id> second) {
+  std::vector<Id> result;
+  result.reserve(first.size() + second.size());
+  std::ranges::set_union(first, second, std::back_inserter(result));
+  return result;
+}
+
 }  // namespace
 
 EncodedColumn::EncodedColumn(const IdColumn& column, const char* name, const Team& team)
@@ -174,6 +183,13 @@ IdMap kept_ids(const IdMap& ids, std::span<const std::uint8_t> keep) {
   if (std::ranges::find(keep, 0) == keep.end()) return ids;
   return IdMap(kept(ids.integers(), keep), kept(ids.texts(), keep.subspan(ids.integers().size())),
                ids.given_as_text());
+}
+
+IdMap joined_ids(const IdMap& old, const IdMap& fresh, const Team& team) {
+  if (std::ranges::count(translate(fresh, old, team), kUnknown) == 0) return old;
+  return {joined(old.integers(), fresh.integers()), joined(old.texts(), fresh.texts()),
+          old.given_as_text() || !std::ranges::all_of(fresh.texts(), is_numeral),
+          [&] { team.poll(); }};
 }
 
 Array<Index> translate(const IdMap& from, const IdMap& to, const Team& team) {

@@ -32,6 +32,9 @@ class EncodedColumn {
 /// The ids whose flag is set.
 IdMap kept_ids(const IdMap& ids, std::span<const std::uint8_t> keep);
 
+/// The ids of both. They count as given as integers if `old` does and the others all spell one.
+IdMap joined_ids(const IdMap& old, const IdMap& fresh, const Team& team);
+
 /// For each position in `from`, the position of the same id in `to`, or kUnknown.
 Array<Index> translate(const IdMap& from, const IdMap& to, const Team& team);
 

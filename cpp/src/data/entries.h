@@ -3,15 +3,20 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstdint>
 #include <numeric>
 #include <span>
 #include <utility>
 #include <vector>
 
+#include "data/sparse.h"
 #include "rankfold/ratings.h"
+#include "support/require.h"
 
 namespace rankfold {
+
+inline constexpr const char* kFiniteRatings = "a rating must be finite, and smaller than 3.4e38";
 
 /// Half the size of a FullEntry, for the common table with no times and no weights.
 struct PlainEntry {
@@ -42,12 +47,12 @@ Entry read_entry(Index user, Index item, const Columns& columns, std::int64_t ro
 }
 
 template <class Entry>
-void write_entry(const Entry& entry, Ratings& ratings, std::int64_t k) {
-  ratings.by_user.indices[k] = entry.item;
-  ratings.by_user.values[k] = entry.rating;
+void write_entry(const Entry& entry, SparseDraft& matrix, Array<double>& times, std::int64_t k) {
+  matrix.indices[k] = entry.item;
+  matrix.values[k] = entry.rating;
   if constexpr (std::is_same_v<Entry, FullEntry>) {
-    if (!ratings.by_user.weights.empty()) ratings.by_user.weights[k] = entry.weight;
-    if (!ratings.times.empty()) ratings.times[k] = entry.time;
+    if (!matrix.weights.empty()) matrix.weights[k] = entry.weight;
+    if (!times.empty()) times[k] = entry.time;
   }
 }
 
@@ -90,9 +95,23 @@ void sort_by_pair(std::span<Entry> entries, Index first_user, int user_bits, Ind
   if (from.data() != entries.data()) std::ranges::copy(from, entries.begin());
 }
 
+inline Duplicates resolve(Duplicates rule, bool are_events) {
+  if (rule != Duplicates::kDefault) return rule;
+  return are_events ? Duplicates::kSum : Duplicates::kLatest;
+}
+
 /// One entry for the rows of one pair, which are given in row order and may be reordered.
 template <class Entry>
-Entry merge_repeats(std::span<Entry> repeats, Duplicates rule) {
+Entry merge_repeats(std::span<Entry> repeats, Duplicates rule, const IdMap& users,
+                    const IdMap& items) {
+  const auto pair = [&] {
+    return message("user ", users.spell(repeats[0].user), " and item ",
+                   items.spell(repeats[0].item));
+  };
+  if (rule == Duplicates::kError) {
+    throw std::invalid_argument(
+        message("duplicates: the pair of ", pair(), " is repeated in ", repeats.size(), " rows"));
+  }
   Entry merged = repeats.front();
   for (const Entry& entry : repeats) {
     if (entry.time >= merged.time) merged = entry;
@@ -114,6 +133,9 @@ Entry merge_repeats(std::span<Entry> repeats, Duplicates rule) {
   merged.rating = static_cast<float>(rule == Duplicates::kSum ? sum : mean);
   if constexpr (std::is_same_v<Entry, FullEntry>) {
     merged.weight = static_cast<float>(rule == Duplicates::kSum ? weight / count : weight);
+  }
+  if (!std::isfinite(merged.rating) || !std::isfinite(merged.weight)) {
+    throw std::invalid_argument(message("the rows of ", pair(), " add up to more than 3.4e38"));
   }
   return merged;
 }

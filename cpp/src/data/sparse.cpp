@@ -6,8 +6,29 @@
 #include <vector>
 
 #include "data/encode_ids.h"
+#include "kernels/kernels.h"
 
 namespace rankfold {
+
+void SparseDraft::allocate(bool has_values, bool has_weights) {
+  const auto make_room = [&](auto& column) {
+    column.reserve(size() + kernels::kEntriesReadAhead);
+    column.resize(size());
+  };
+  make_room(indices);
+  if (has_values) make_room(values);
+  if (has_weights) make_room(weights);
+}
+
+SparseMatrix SparseDraft::finish() {
+  return {columns, std::move(offsets), std::move(indices), std::move(values), std::move(weights)};
+}
+
+SparseDraft draft_like(const SparseMatrix& matrix, bool has_values, bool has_weights) {
+  SparseDraft draft{matrix.columns, {matrix.offsets.begin(), matrix.offsets.end()}};
+  draft.allocate(has_values, has_weights);
+  return draft;
+}
 
 Cuts row_cuts(const SparseMatrix& matrix, std::int64_t cost) {
   const std::int64_t parts = matrix.size() * cost / kGrain;
@@ -22,7 +43,7 @@ Cuts scatter_cuts(const SparseMatrix& matrix) {
                         std::min<std::int64_t>(static_cast<std::int64_t>(even), 32));
 }
 
-SparseMatrix transpose(const SparseMatrix& matrix, const Team& team) {
+SparseDraft transpose(const SparseMatrix& matrix, const Team& team) {
   const Cuts cuts = scatter_cuts(matrix);
   std::vector<Array<std::int64_t>> cursors(cuts.parts());
   team.parallel_for(cuts.parts(), [&](std::int64_t part) {
@@ -32,8 +53,7 @@ SparseMatrix transpose(const SparseMatrix& matrix, const Team& team) {
       ++cursors[part][matrix.indices[k]];
   });
 
-  SparseMatrix result;
-  result.columns = matrix.rows();
+  SparseDraft result{matrix.rows()};
   result.offsets.reserve(matrix.columns + std::size_t{1});
   std::int64_t total = 0;
   for (Index column = 0; column < matrix.columns; ++column) {
@@ -41,9 +61,7 @@ SparseMatrix transpose(const SparseMatrix& matrix, const Team& team) {
     result.offsets.push_back(total);
   }
 
-  result.indices.resize(matrix.indices.size());
-  result.values.resize(matrix.values.size());
-  result.weights.resize(matrix.weights.size());
+  result.allocate(!matrix.values.empty(), !matrix.weights.empty());
   team.parallel_for(cuts.parts(), [&](std::int64_t part) {
     for (auto row = cuts.begin(part); row < cuts.end(part); ++row) {
       for (auto k = matrix.offsets[row]; k < matrix.offsets[row + 1]; ++k) {
@@ -55,6 +73,64 @@ SparseMatrix transpose(const SparseMatrix& matrix, const Team& team) {
     }
   });
   return result;
+}
+
+SparseMatrix take_rows(const SparseMatrix& matrix, std::span<const Index> wanted,
+                       const Team& team) {
+  SparseDraft taken{matrix.columns};
+  for (const Index row : wanted)
+    taken.offsets.push_back(taken.size() + matrix.offsets[row + 1] - matrix.offsets[row]);
+  taken.allocate(true, !matrix.weights.empty());
+  team.parallel_for(Cuts::by_size(taken.offsets, 1, kGrain), [&](auto begin, auto end) {
+    for (auto k = begin; k < end; ++k) {
+      const auto copy = [&](const auto& from, auto& to) {
+        if (from.empty()) return;
+        std::copy(from.begin() + matrix.offsets[wanted[k]],
+                  from.begin() + matrix.offsets[wanted[k] + 1], to.begin() + taken.offsets[k]);
+      };
+      copy(matrix.indices, taken.indices);
+      copy(matrix.values, taken.values);
+      copy(matrix.weights, taken.weights);
+    }
+  });
+  return taken.finish();
+}
+
+// One scan finds the entries, which are usually few; only those are transposed.
+SparseMatrix take_columns(const SparseMatrix& matrix, std::span<const Index> wanted,
+                          const Team& team) {
+  Array<Index> place_of(matrix.columns, kUnknown);
+  for (Index k = 0; k < std::ssize(wanted); ++k) place_of[wanted[k]] = k;
+
+  SparseDraft narrow{static_cast<Index>(wanted.size()),
+                     Array<std::int64_t>(matrix.offsets.size(), 0)};
+  const Cuts cuts = row_cuts(matrix);
+  std::vector<std::vector<std::int64_t>> found(cuts.parts());
+  team.parallel_for(cuts.parts(), [&](std::int64_t part) {
+    const Index* const places = place_of.data();
+    const Index* const indices = matrix.indices.data();
+    for (auto row = cuts.begin(part); row < cuts.end(part); ++row) {
+      for (auto k = matrix.offsets[row], end = matrix.offsets[row + 1]; k < end; ++k) {
+        if (places[indices[k]] == kUnknown) [[likely]]
+          continue;
+        found[part].push_back(k);
+        ++narrow.offsets[row + 1];
+      }
+    }
+  });
+  std::partial_sum(narrow.offsets.begin(), narrow.offsets.end(), narrow.offsets.begin());
+
+  narrow.allocate(true, !matrix.weights.empty());
+  team.parallel_for(cuts.parts(), [&](std::int64_t part) {
+    std::int64_t to = narrow.offsets[cuts.begin(part)];
+    for (const std::int64_t k : found[part]) {
+      narrow.indices[to] = place_of[matrix.indices[k]];
+      narrow.values[to] = matrix.values[k];
+      if (!matrix.weights.empty()) narrow.weights[to] = matrix.weights[k];
+      ++to;
+    }
+  });
+  return transpose(narrow.finish(), team).finish();
 }
 
 Ratings select(const Ratings& ratings, std::span<const std::uint8_t> labels, std::uint8_t wanted,
@@ -78,32 +154,28 @@ Ratings select(const Ratings& ratings, std::span<const std::uint8_t> labels, std
   });
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
 
-  Ratings part{kept_ids(ratings.users, keep_user),
-               kept_ids(ratings.items, keep_item),
-               {},
-               {},
-               ratings.are_events};
+  Ratings part = ratings;
+  part.users = kept_ids(ratings.users, keep_user);
+  part.items = kept_ids(ratings.items, keep_item);
   Array<Index> new_item(all.columns);
   std::exclusive_scan(keep_item.begin(), keep_item.end(), new_item.begin(), Index{0});
 
-  SparseMatrix& matrix = part.by_user;
-  matrix.columns = part.items.size();
-  matrix.offsets = starts;
+  SparseDraft matrix{part.items.size(), starts};
   matrix.offsets.erase(std::ranges::unique(matrix.offsets).begin(), matrix.offsets.end());
-  matrix.indices.resize(matrix.size());
-  matrix.values.resize(matrix.size());
-  matrix.weights.resize(all.weights.empty() ? 0 : matrix.size());
-  part.times.resize(ratings.times.empty() ? 0 : matrix.size());
+  matrix.allocate(true, !all.weights.empty());
+  Array<double> times(ratings.times.empty() ? 0 : matrix.size());
   team.parallel_for(cuts, [&](auto begin, auto end) {
     // Every entry is copied, and the unwanted ones are overwritten: no branch to mispredict.
     for (auto k = all.offsets[begin], to = starts[begin]; to < starts[end]; ++k) {
       matrix.indices[to] = new_item[all.indices[k]];
       matrix.values[to] = all.values[k];
       if (!all.weights.empty()) matrix.weights[to] = all.weights[k];
-      if (!ratings.times.empty()) part.times[to] = ratings.times[k];
+      if (!ratings.times.empty()) times[to] = ratings.times[k];
       to += labels[k] == wanted;
     }
   });
+  part.by_user = matrix.finish();
+  part.times = std::move(times);
   return part;
 }
 

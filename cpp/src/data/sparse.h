@@ -9,6 +9,23 @@
 
 namespace rankfold {
 
+/// A SparseMatrix while it is being written.
+struct SparseDraft {
+  Index columns = 0;
+  Array<std::int64_t> offsets{0};
+  Array<Index> indices{};
+  Array<float> values{};
+  Array<float> weights{};
+
+  std::int64_t size() const { return offsets.back(); }
+  /// Makes room for size() entries, which are left unset, and for the kernels to read ahead.
+  void allocate(bool has_values, bool has_weights);
+  SparseMatrix finish();
+};
+
+/// A draft with the rows and columns of `matrix`, for new values and weights.
+SparseDraft draft_like(const SparseMatrix& matrix, bool has_values, bool has_weights);
+
 /// Row ranges for a loop that spends about `cost` simple operations on an entry.
 Cuts row_cuts(const SparseMatrix& matrix, std::int64_t cost = 1);
 
@@ -16,7 +33,12 @@ Cuts row_cuts(const SparseMatrix& matrix, std::int64_t cost = 1);
 /// for the totals to stay small beside the entries.
 Cuts scatter_cuts(const SparseMatrix& matrix);
 
-SparseMatrix transpose(const SparseMatrix& matrix, const Team& team);
+SparseDraft transpose(const SparseMatrix& matrix, const Team& team);
+
+/// Row k of the result is row wanted[k] of the matrix, or else its column wanted[k].
+SparseMatrix take_rows(const SparseMatrix& matrix, std::span<const Index> wanted, const Team& team);
+SparseMatrix take_columns(const SparseMatrix& matrix, std::span<const Index> wanted,
+                          const Team& team);
 
 /// The entries whose label is `wanted`, without the users and items that this leaves empty.
 Ratings select(const Ratings& ratings, std::span<const std::uint8_t> labels, std::uint8_t wanted,

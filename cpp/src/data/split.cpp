@@ -79,7 +79,7 @@ Split split_fold(const Ratings& ratings, std::int64_t fold, std::int64_t folds, 
 Split split_by_time(const Ratings& ratings, TestSize test, const Execution& execution) {
   require_times(ratings);
   const std::int64_t before = ratings.size() - test_count(test, ratings.size());
-  Array<double> times = ratings.times;
+  Array<double> times(ratings.times.begin(), ratings.times.end());
   std::ranges::nth_element(times, times.begin() + before);
   const double cut = times[before];
 

@@ -25,12 +25,13 @@ float generous_norm(const float* vector, int rank) {
       kMargin * std::sqrt(std::transform_reduce(vector, vector + rank, 0.0, std::plus(), square)));
 }
 
-Catalogue::Catalogue(std::span<const float> biases, const Factors& factors, float usual_norm,
-                     const Team& team)
-    : rank_(factors.rank()),
-      items_(biases.size()),
-      slots_(biases.size()),
-      ceilings_((biases.size() + kPanelItems - 1) / kPanelItems, {kNever, 0}) {
+Catalogue::Catalogue(const Parameters& items, float usual_norm, const Team& team)
+    : rank_(items.factors.rank()),
+      items_(items.biases.size()),
+      slots_(size()),
+      ceilings_((size() + kPanelItems - 1) / kPanelItems, {kNever, 0}) {
+  const Shared<float>& biases = items.biases;
+  const SharedFactors& factors = items.factors;
   Array<float> norms(size());
   Array<Ranked> order(size());
   team.parallel_for(Cuts::every(kGrain / (rank_ + 1), size()), [&](auto begin, auto end) {

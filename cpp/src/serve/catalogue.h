@@ -2,11 +2,10 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 #include <vector>
 
 #include "kernels/kernels.h"
-#include "rankfold/array.h"
+#include "rankfold/model.h"
 #include "support/team.h"
 
 namespace rankfold {
@@ -20,8 +19,7 @@ float generous_norm(const float* vector, int rank);
 class Catalogue {
  public:
   /// `usual_norm` is a typical user's |p|. It sets the order, and so the speed and the ties.
-  Catalogue(std::span<const float> biases, const Factors& factors, float usual_norm,
-            const Team& team);
+  Catalogue(const Parameters& items, float usual_norm, const Team& team);
 
   Index size() const { return static_cast<Index>(items_.size()); }
   int rank() const { return rank_; }

@@ -6,8 +6,7 @@
 
 #include "data/encode_ids.h"
 #include "kernels/kernels.h"
-#include "rankfold/errors.h"
-#include "rankfold/model.h"
+#include "serve/checks.h"
 #include "support/require.h"
 #include "support/team.h"
 
@@ -27,11 +26,7 @@ struct Batch {
   bool is_cold(std::int64_t k) const { return users[k] == kUnknown || items[k] == kUnknown; }
 };
 
-kernels::Rows rows_of(const Side& side) { return {side.factors.row(0), side.biases.data()}; }
-
-float bias_or_zero(const Side& side, Index index) {
-  return index == kUnknown ? 0 : side.biases[index];
-}
+kernels::Rows rows_of(const Parameters& side) { return {side.factors.row(0), side.biases.data()}; }
 
 void predict_batch(const Model& model, const Batch& batch, float* out) {
   kernels::active().score(rows_of(model.users), rows_of(model.items), model.users.factors.stride(),
@@ -42,17 +37,6 @@ void predict_batch(const Model& model, const Batch& batch, float* out) {
                                          : model.offset + out[k];
     out[k] = std::clamp(score, model.lowest, model.highest);
   }
-}
-
-UnknownIdError unknown_id(const char* kind, const std::string& id) {
-  return UnknownIdError(message("unknown ", kind, " '", id, "': it has no training rating"));
-}
-
-void require_known(const IdMap& known, const IdMap& asked, const char* kind, const Team& team) {
-  const Array<Index> positions = translate(asked, known, team);
-  const auto missing = std::ranges::find(positions, kUnknown);
-  if (missing == positions.end()) return;
-  throw unknown_id(kind, asked.spell(static_cast<Index>(missing - positions.begin())));
 }
 
 /// The entries of a Ratings, as positions in a model.
@@ -93,10 +77,6 @@ struct ErrorTotals {
 };
 
 }  // namespace
-
-void require_known(const IdMap& known, const IdColumn& asked, const char* kind, const Team& team) {
-  require_known(known, EncodedColumn(asked, kind, team).ids(), kind, team);
-}
 
 Array<float> predict(const Model& model, const IdColumn& users, const IdColumn& items,
                      Unknown unknown, const Execution& execution) {

@@ -8,7 +8,8 @@ namespace rankfold {
 /// For a call that has its threads already.
 Scores evaluate(const Model& model, const Ratings& test, const Team& team);
 
-/// Throws UnknownIdError, naming one of them, if any of the ids is unknown.
-void require_known(const IdMap& known, const IdColumn& asked, const char* kind, const Team& team);
+inline float bias_or_zero(const Parameters& side, Index index) {
+  return index == kUnknown ? 0 : side.biases[index];
+}
 
 }  // namespace rankfold

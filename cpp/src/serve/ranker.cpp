@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <vector>
 
-#include "serve/search.h"
+#include "support/require.h"
 
 namespace rankfold {
 namespace {
 
-float usual_norm(const Factors& users) {
+float usual_norm(const SharedFactors& users) {
   constexpr std::int64_t kSample = 256;
   const std::int64_t count = std::min(users.rows(), kSample);
   double total = 0;
@@ -19,10 +19,11 @@ float usual_norm(const Factors& users) {
 
 Seeker seeker_of(const Model& model, Index user, bool include_seen) {
   if (user == kUnknown) return {};
-  const Index* const seen = model.seen.indices.data();
-  const std::int64_t end = model.seen.offsets[user + 1];
-  return {model.users.factors.row(user),
-          {seen + (include_seen ? end : model.seen.offsets[user]), seen + end}};
+  const float* const factors = model.users.factors.row(user);
+  if (include_seen || !model.ratings) return {factors, {}};
+  const SparseMatrix& all = model.ratings->by_user;
+  return {factors,
+          all.indices.subspan(all.offsets[user], all.offsets[user + 1] - all.offsets[user])};
 }
 
 // `base` is the part of a score that is the same for every item.
@@ -34,12 +35,25 @@ void name_items(std::span<const Ranked> slots, const Catalogue& catalogue, float
   });
 }
 
+void check_length(std::int64_t n) { require(n >= 0, "n must be at least 0, not ", n); }
+
 }  // namespace
+
+std::vector<Listed> best_of(const Catalogue& catalogue, const IdMap& ids, const Seeker& seeker,
+                            float base, std::int64_t n, const Filter& filter, const Team& team) {
+  check_length(n);
+  const Eligible eligible(catalogue, ids, filter, team);
+  Search search(catalogue, eligible, n, 1);
+  search.run({&seeker, 1}, team);
+  std::vector<Listed> list;
+  name_items(search.list(0), catalogue, base, list);
+  return list;
+}
 
 Ranker::Ranker(const Model& model, const Team& team)
     : model_(model),
-      by_score_(model.items.biases, model.items.factors, usual_norm(model.users.factors), team),
-      by_popularity_(model.popularity, Factors(), 0, team) {}
+      by_score_(model.items, usual_norm(model.users.factors), team),
+      by_popularity_({model.popularity, {}}, 0, team) {}
 
 std::int64_t Ranker::cost(std::int64_t users) const {
   // One list is one task, however long.
@@ -49,17 +63,13 @@ std::int64_t Ranker::cost(std::int64_t users) const {
 void Ranker::for_each_list(std::span<const Index> users, std::int64_t n, const Filter& filter,
                            const Team& team, const std::function<void(std::int64_t)>& prepare,
                            const Visit& visit) const {
+  check_length(n);
   const Eligible eligible(by_score_, model_.item_ids, filter, team);
   prepare(std::min(n, eligible.count()));
 
   std::vector<Listed> popular;
-  if (std::ranges::count(users, kUnknown) > 0) {
-    const Eligible likewise(by_popularity_, model_.item_ids, filter, team);
-    const Seeker nobody{};
-    Search search(by_popularity_, likewise, n, 1);
-    search.run({&nobody, 1}, team);
-    name_items(search.list(0), by_popularity_, 0, popular);
-  }
+  if (std::ranges::count(users, kUnknown) > 0)
+    popular = best_of(by_popularity_, model_.item_ids, {}, 0, n, filter, team);
 
   // A list does not depend on its batch, so the tasks may be cut for the threads.
   const std::int64_t share = std::ssize(users) / (std::int64_t{8} * team.threads());

@@ -4,9 +4,10 @@
 #include <cstdint>
 #include <functional>
 #include <span>
+#include <vector>
 
 #include "rankfold/recommend.h"
-#include "serve/catalogue.h"
+#include "serve/search.h"
 #include "support/team.h"
 
 namespace rankfold {
@@ -16,11 +17,17 @@ struct Listed {
   float score;
 };
 
+/// One seeker's list from the catalogue of these ids. `base` is added to its scores.
+std::vector<Listed> best_of(const Catalogue& catalogue, const IdMap& ids, const Seeker& seeker,
+                            float base, std::int64_t n, const Filter& filter, const Team& team);
+
 class Ranker {
  public:
   Ranker(const Model& model, const Team& team);
 
   const Model& model() const { return model_; }
+  const Catalogue& by_score() const { return by_score_; }
+  const Catalogue& by_popularity() const { return by_popularity_; }
   /// Roughly the number of simple operations in these users' lists.
   std::int64_t cost(std::int64_t users) const;
 
@@ -32,7 +39,7 @@ class Ranker {
                      const Visit& visit) const;
 
  private:
-  const Model& model_;
+  Model model_;
   Catalogue by_score_;
   Catalogue by_popularity_;
 };

@@ -3,24 +3,18 @@
 #include <algorithm>
 #include <numeric>
 
-#include "serve/predict.h"
+#include "serve/checks.h"
 #include "serve/ranker.h"
-#include "support/require.h"
+#include "serve/similar.h"
+#include "serve/visitor.h"
+#include "support/lazy.h"
 
 namespace rankfold {
 namespace {
 
-Array<Index> positions_of(const std::optional<IdColumn>& users, const IdMap& known, Unknown unknown,
-                          const Team& team) {
-  Array<Index> positions(users ? length(*users) : known.size());
-  if (!users) {
-    std::iota(positions.begin(), positions.end(), 0);
-    return positions;
-  }
-  known.find(*users, 0, positions);
-  if (unknown == Unknown::kError && std::ranges::count(positions, kUnknown) > 0) {
-    require_known(known, *users, "user", team);
-  }
+Array<Index> every_position(const IdMap& ids) {
+  Array<Index> positions(ids.size());
+  std::iota(positions.begin(), positions.end(), 0);
   return positions;
 }
 
@@ -40,54 +34,113 @@ void close_gaps(Lists& lists, std::int64_t room) {
   close(lists.scores);
 }
 
-}  // namespace
-
-Recommender::Recommender(const Model& model, const Execution& execution)
-    : ranker_(Team::run(
-          execution, model.items.factors.rows() * model.items.factors.rank(),
-          [&](const Team& team) { return std::make_shared<const Ranker>(model, team); })) {}
-
-Lists Recommender::recommend(std::int64_t user, const Query& query,
-                             const Execution& execution) const {
-  return recommend_all(std::span<const std::int64_t>(&user, 1), query, execution);
+void write(std::span<const Listed> list, std::int64_t k, std::int64_t room, Lists& lists) {
+  lists.offsets[k + 1] = std::ssize(list);
+  std::ranges::transform(list, lists.items.begin() + k * room, &Listed::item);
+  std::ranges::transform(list, lists.scores.begin() + k * room, &Listed::score);
 }
 
-Lists Recommender::recommend(std::string_view user, const Query& query,
-                             const Execution& execution) const {
-  const std::int64_t offsets[] = {0, std::ssize(user)};
-  return recommend_all(PackedText{offsets, user.data()}, query, execution);
+Lists with_room(std::int64_t count, std::int64_t room) {
+  return {Array<std::int64_t>(count + 1, 0), Array<Index>(count * room),
+          Array<float>(count * room)};
+}
+
+Lists only(const std::vector<Listed>& list) {
+  Lists lists = with_room(1, std::ssize(list));
+  write(list, 0, 0, lists);
+  return lists;
+}
+
+Lists lists_of(const Ranker& ranker, std::span<const Index> users, const Query& query,
+               const Team& team) {
+  Lists lists;
+  std::int64_t room = 0;
+  ranker.for_each_list(
+      users, query.n, query.filter, team,
+      [&](std::int64_t longest) { lists = with_room(std::ssize(users), room = longest); },
+      [&](std::int64_t k, std::span<const Listed> list) { write(list, k, room, lists); });
+  close_gaps(lists, room);
+  return lists;
+}
+
+Lists nearest(const Lazy<Neighbours>& neighbours, const IdMap& ids, const Parameters& side,
+              Index row, const Query& query, const Execution& execution) {
+  return Team::run(execution, 0, [&](const Team& team) {
+    return only(neighbours.get(ids, side.factors, team).nearest(row, query, team));
+  });
+}
+
+}  // namespace
+
+struct Recommender::State {
+  State(const Model& model, const Team& team) : ranker(model, team) {}
+
+  const FoldIn& users_fold_in(const Team& team) const {
+    return fold_in.get(ranker.model(), Role::kUser, team);
+  }
+
+  Ranker ranker;
+  Lazy<FoldIn> fold_in;
+  Lazy<Neighbours> item_neighbours;
+  Lazy<Neighbours> user_neighbours;
+};
+
+Recommender::Recommender(const Model& model, const Execution& execution)
+    : state_(Team::run(execution, std::ssize(model.items.factors.values()), [&](const Team& team) {
+        return std::make_shared<const State>(model, team);
+      })) {}
+
+const Model& Recommender::model() const { return state_->ranker.model(); }
+
+Lists Recommender::recommend(Id user, const Query& query, const Execution& execution) const {
+  const Index position = position_of(user, model().user_ids, "user", query.unknown);
+  return Team::run(execution, 0, [&](const Team& team) {
+    return lists_of(state_->ranker, {&position, 1}, query, team);
+  });
 }
 
 Lists Recommender::recommend_all(const std::optional<IdColumn>& users, const Query& query,
                                  const Execution& execution) const {
-  require(query.n >= 0, "n must be at least 0, not ", query.n);
-  const IdMap& known = ranker_->model().user_ids;
-  return Team::run(
-      execution, ranker_->cost(users ? length(*users) : known.size()), [&](const Team& team) {
-        const Array<Index> positions = positions_of(users, known, query.unknown, team);
-        Lists lists;
-        std::int64_t room = 0;
-        const auto prepare = [&](std::int64_t longest) {
-          room = longest;
-          lists.offsets.assign(positions.size() + 1, 0);
-          lists.items.resize(positions.size() * room);
-          lists.scores.resize(positions.size() * room);
-        };
-        const auto write = [&](std::int64_t k, std::span<const Listed> list) {
-          lists.offsets[k + 1] = std::ssize(list);
-          std::ranges::transform(list, lists.items.begin() + k * room, &Listed::item);
-          std::ranges::transform(list, lists.scores.begin() + k * room, &Listed::score);
-        };
-        ranker_->for_each_list(positions, query.n, query.filter, team, prepare, write);
-        close_gaps(lists, room);
-        return lists;
-      });
+  const IdMap& known = model().user_ids;
+  const std::int64_t cost = state_->ranker.cost(users ? length(*users) : known.size());
+  return Team::run(execution, cost, [&](const Team& team) {
+    const Array<Index> positions =
+        users ? positions_of(*users, known, "user", query.unknown, team) : every_position(known);
+    return lists_of(state_->ranker, positions, query, team);
+  });
+}
+
+Lists Recommender::recommend_to_visitor(const Visitor& visitor, const Query& query,
+                                        const Execution& execution) const {
+  return Team::run(execution, 0, [&](const Team& team) {
+    return only(
+        list_for_visitor(state_->ranker, state_->users_fold_in(team), visitor, query, team));
+  });
+}
+
+Lists Recommender::similar_items(Id item, const Query& query, const Execution& execution) const {
+  const Index row = position_of(item, model().item_ids, "item", Unknown::kError);
+  return nearest(state_->item_neighbours, model().item_ids, model().items, row, query, execution);
+}
+
+Lists Recommender::similar_users(Id user, const Query& query, const Execution& execution) const {
+  const Index row = position_of(user, model().user_ids, "user", Unknown::kError);
+  return nearest(state_->user_neighbours, model().user_ids, model().users, row, query, execution);
+}
+
+Explanation Recommender::explain(Id user, Id item, Unknown unknown,
+                                 const Execution& execution) const {
+  const Index row = position_of(user, model().user_ids, "user", unknown);
+  const Index column = position_of(item, model().item_ids, "item", unknown);
+  return Team::run(execution, 0, [&](const Team& team) {
+    return rankfold::explain(model(), state_->users_fold_in(team), row, column, team);
+  });
 }
 
 RankingReport Recommender::evaluate(const Ratings& test, const RankingTest& settings,
                                     const Execution& execution) const {
-  return Team::run(execution, ranker_->cost(test.users.size()), [&](const Team& team) {
-    return rankfold::evaluate(*ranker_, test, settings, team);
+  return Team::run(execution, state_->ranker.cost(test.users.size()), [&](const Team& team) {
+    return rankfold::evaluate(state_->ranker, test, settings, team);
   });
 }
 

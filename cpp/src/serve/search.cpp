@@ -5,6 +5,8 @@
 #include <bit>
 #include <limits>
 
+#include "serve/checks.h"
+
 namespace rankfold {
 namespace {
 
@@ -33,11 +35,7 @@ Eligible::Eligible(const Catalogue& catalogue, const IdMap& ids, const Filter& f
     : count_(catalogue.size()) {
   if (!filter.among && !filter.exclude) return;
   const auto set = [&](const IdColumn& column, bool eligible) {
-    Array<Index> items(length(column));
-    team.parallel_for(Cuts::every(kGrain, std::ssize(items)), [&](auto begin, auto end) {
-      ids.find(column, begin, std::span(items).subspan(begin, end - begin));
-    });
-    for (const Index item : items) {
+    for (const Index item : positions_of(column, ids, "item", Unknown::kFallback, team)) {
       if (item == kUnknown) continue;
       const Index slot = catalogue.slot_of(item);
       std::uint64_t& word = bits_[slot / kPanelItems];

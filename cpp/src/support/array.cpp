@@ -22,13 +22,13 @@ T round_up(T value, T unit) {
   return (value + unit - 1) / unit * unit;
 }
 
+}  // namespace
+
 // Low ranks use a narrower vector rather than a wide one that is mostly padding.
-int padded(int rank) {
+int detail::padded(int rank) {
   const auto whole = static_cast<int>(std::bit_ceil(static_cast<unsigned>(rank)));
   return round_up(rank, std::clamp(whole, 4, kernels::active().lanes));
 }
-
-}  // namespace
 
 void* detail::allocate(std::size_t bytes) {
   const std::size_t unit = alignment(bytes);
@@ -43,8 +43,5 @@ void* detail::allocate(std::size_t bytes) {
 void detail::deallocate(void* memory, std::size_t bytes) noexcept {
   ::operator delete(memory, std::align_val_t{alignment(bytes)});
 }
-
-Factors::Factors(std::int64_t rows, int rank)
-    : rows_(rows), rank_(rank), stride_(padded(rank)), values_(rows * stride_) {}
 
 }  // namespace rankfold

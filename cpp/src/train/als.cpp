@@ -5,21 +5,16 @@
 
 #include "data/sparse.h"
 #include "rankfold/train.h"
+#include "solve/row_solver.h"
 #include "train/epochs.h"
-#include "train/row_solver.h"
 #include "train/start.h"
 
 namespace rankfold {
 namespace {
 
-SparseMatrix in_standard_units(const SparseMatrix& by_user, const Summary& summary,
-                               const Team& team) {
-  SparseMatrix matrix{by_user.columns,
-                      by_user.offsets,
-                      entry_array<Index>(by_user.size()),
-                      entry_array<float>(by_user.size()),
-                      {}};
-  if (!by_user.weights.empty()) matrix.weights = entry_array<float>(by_user.size());
+SparseDraft in_standard_units(const SparseMatrix& by_user, const Summary& summary,
+                              const Team& team) {
+  SparseDraft matrix = draft_like(by_user, true, !by_user.weights.empty());
   team.parallel_for(Cuts::every(kGrain, by_user.size()), [&](auto begin, auto end) {
     std::copy(&by_user.indices[begin], by_user.indices.data() + end, &matrix.indices[begin]);
     for (auto k = begin; k < end; ++k) matrix.values[k] = summary.standardise(by_user.values[k]);
@@ -45,10 +40,10 @@ class Penalties {
     // Nonnegative factors need more length for the same fit.
     const double sparseness = std::sqrt(static_cast<double>(summary.users.size()) / summary.count) +
                               std::sqrt(static_cast<double>(summary.items.size()) / summary.count);
-    const double scale = (options.nonnegative ? 0.5 : 0.75) * sparseness;
     const double usual = summary.count / static_cast<double>(rows.size());
+    scale_ = (options.nonnegative ? 0.48 : 0.72) * sparseness * std::pow(usual, 1 - kPower);
     for (const RowTotal& row : rows)
-      scales_.push_back(static_cast<float>(scale * std::sqrt(usual * row.weight)));
+      scales_.push_back(static_cast<float>(scale_ * std::pow(row.weight, kPower)));
   }
 
   RowObjective at(double noise) const {
@@ -58,8 +53,15 @@ class Penalties {
             .nonnegative = nonnegative_};
   }
 
+  FoldInRule::Penalty for_fold_in(double noise) const {
+    return {given_.value_or(0), scale_ * noise, kPower, bias_penalty_.value_or(0)};
+  }
+
  private:
+  static constexpr double kPower = 0.6;  // Of a row's weight.
+
   std::optional<float> given_;
+  double scale_ = 0;
   std::vector<float> scales_;  // Of the noise, if no penalty is given.
   std::optional<float> bias_penalty_;
   bool nonnegative_;
@@ -69,7 +71,8 @@ class Als final : public Trainer {
  public:
   Als(const Ratings& train, const Summary& summary, Start start, const AlsOptions& options,
       const Team& team)
-      : user_solver_(in_standard_units(train.by_user, summary, team), options.rank, solver(options),
+      : options_(options),
+        user_solver_(in_standard_units(train.by_user, summary, team), options.rank, solver(options),
                      options.steps, team),
         item_solver_(transpose(user_solver_.entries(), team), options.rank, solver(options),
                      options.steps, team),
@@ -103,11 +106,19 @@ class Als final : public Trainer {
     items = items_;
   }
 
+  FoldInRule fold_in_rule() const override {
+    return {.users = user_penalties_.for_fold_in(noise_),
+            .items = item_penalties_.for_fold_in(noise_),
+            .biases = options_.biases,
+            .nonnegative = options_.nonnegative};
+  }
+
  private:
   static Solver solver(const AlsOptions& options) {
     return options.nonnegative ? Solver::kExact : options.solver;
   }
 
+  const AlsOptions& options_;
   RowSolver user_solver_;
   RowSolver item_solver_;
   Penalties user_penalties_;
@@ -127,8 +138,8 @@ Model fit(const Ratings& train, const AlsOptions& options, const FitContext& con
     Start start = make_start(train, summary, options, Units::kRatings, team);
     const Landmarks landmarks{.plateau = start.plateau, .remedy = "raise reg"};
     Als trainer(train, summary, std::move(start), options, team);
-    return run_epochs(trainer, rating_model(train, summary, options.clip, team), summary, options,
-                      landmarks, context, team);
+    return run_epochs(trainer, rating_model(train, summary, options, options.clip), summary,
+                      options, landmarks, context, team);
   });
 }
 

@@ -25,6 +25,12 @@ class Baseline final : public Trainer {
     items = without_factors(solver_.items().values);
   }
 
+  FoldInRule fold_in_rule() const override {
+    return {.users = {.bias = solver_.users().penalty},
+            .items = {.bias = solver_.items().penalty},
+            .biases = true};
+  }
+
  private:
   static Side without_factors(const std::vector<double>& biases) {
     return {Array<float>(biases.begin(), biases.end()), Factors(std::ssize(biases), 0)};
@@ -40,8 +46,8 @@ Model fit(const Ratings& train, const BaselineOptions& options, const FitContext
   return Team::run(context, train.size(), [&](const Team& team) {
     const Summary summary(train.by_user, true, team);
     Baseline trainer(train, summary, options, team);
-    return run_epochs(trainer, rating_model(train, summary, options.clip, team), summary, options,
-                      {kDefaultTol}, context, team);
+    return run_epochs(trainer, rating_model(train, summary, options, options.clip), summary,
+                      options, {kDefaultTol}, context, team);
   });
 }
 

@@ -6,9 +6,9 @@
 
 #include "kernels/kernels.h"
 #include "rankfold/train.h"
+#include "solve/side.h"
 #include "train/epochs.h"
 #include "train/events.h"
-#include "train/fill.h"
 #include "train/ring.h"
 #include "train/tiles.h"
 
@@ -90,6 +90,19 @@ class Bpr final : public Trainer {
         });
   }
 
+  // A quadratic in place of the loss: events aim at a margin, and all cells, which stand for the
+  // drawn items, at 0. docs/serving.md gives the constants.
+  FoldInRule fold_in_rule() const override {
+    const auto users = static_cast<double>(users_.rows());
+    const auto items = static_cast<double>(items_.rows());
+    return {.target = FoldInRule::Target::kMargin,
+            .users = {4 * penalty_ * items},
+            .items = {4 * penalty_ * users},
+            .biases = options_.biases,
+            .is_exact = false,
+            .alpha = 0.3 * items};
+  }
+
  private:
   Arc arc(Index origin, std::int64_t block) const {
     const std::int64_t size = items_.rows();
@@ -133,7 +146,7 @@ Model fit(const Ratings& train, const BprOptions& options, const FitContext& con
   return Team::run(context, train.size() * (options.rank + 3), [&](const Team& team) {
     const Events events(train, team);
     Bpr trainer(events, options, team);
-    return run_epochs(trainer, event_model(train, events.summary(), team), events.summary(),
+    return run_epochs(trainer, event_model(train, events.summary(), options), events.summary(),
                       options, {}, context, team);
   });
 }

@@ -1,11 +1,10 @@
 #include "train/epochs.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
+#include <concepts>
 #include <limits>
 #include <optional>
-#include <span>
 #include <utility>
 
 #include "rankfold/errors.h"
@@ -23,27 +22,19 @@ constexpr double kDivergence = 10;
   throw DivergenceError(message("training diverged in epoch ", epoch, ": ", landmarks.remedy));
 }
 
-// Returns whether the results are all finite.
-bool rescale(std::span<float> values, double scale, const Team& team) {
-  const auto faults =
-      team.parallel_sum(Cuts::every(kGrain, std::ssize(values)), [&](auto begin, auto end) {
-        int count = 0;
-        for (float& value : values.subspan(begin, end - begin)) {
-          value *= static_cast<float>(scale);
-          count += !std::isfinite(value);
-        }
-        return std::min(count, 1);
-      });
-  return faults == 0;
-}
-
 // Returns whether they are all finite.
-bool take_parameters(const Trainer& trainer, double spread, Model& model, const Team& team) {
-  trainer.export_to(model.users, model.items);
-  return std::ranges::all_of(std::array{&model.users, &model.items}, [&](Side* side) {
-    const std::span factors(side->factors.row(0), side->factors.row(side->factors.rows()));
-    return rescale(side->biases, spread, team) && rescale(factors, std::sqrt(spread), team);
-  });
+bool take_parameters(const Trainer& trainer, double spread, double mean_weight, Model& model,
+                     const Team& team) {
+  Side users;
+  Side items;
+  trainer.export_to(users, items);
+  if (!rescale(users, spread, team) || !rescale(items, spread, team)) return false;
+  model.users = share(std::move(users));
+  model.items = share(std::move(items));
+  model.fold_in = trainer.fold_in_rule();
+  model.fold_in.spread = spread;
+  model.fold_in.mean_weight = mean_weight;
+  return true;
 }
 
 // Records the model's score in `epoch`, and returns it with the sign that makes lower better.
@@ -58,29 +49,46 @@ double validation_error(const Model& model, const Ratings& validation, Epoch& ep
 struct Best {
   int epoch;
   double error;
-  Side users;
-  Side items;
+  Model model;
 };
 
-Model model_of_pairs(const Ratings& train, const Team& team) {
+// A given start is as large as the model, and of no more use.
+template <class Options>
+void forget_start(Options& options) {
+  if constexpr (std::derived_from<Options, FactorOptions>) {
+    options.user_start = std::vector<float>();
+    options.item_start = std::vector<float>();
+    if (options.init == Init::kGiven) options.init = Init::kNormal;
+  }
+}
+
+template <class Amount>
+Model model_of(const Ratings& train, const Summary& summary, const AnyOptions& options,
+               Amount RowTotal::* popularity) {
   Model model;
+  model.options = options;
+  std::visit([](auto& chosen) { forget_start(chosen); }, model.options);
   model.user_ids = train.users;
   model.item_ids = train.items;
-  const SparseMatrix& all = train.by_user;
-  model.seen = {all.columns, all.offsets, Array<Index>(all.size()), {}, {}};
-  team.parallel_for(Cuts::every(8 * kGrain, all.size()), [&](auto begin, auto end) {
-    std::copy_n(&all.indices[begin], end - begin, &model.seen.indices[begin]);
-  });
+  model.ratings = train;
   model.counts_events = train.are_events;
+  Array<float> amounts;
+  for (const RowTotal& item : summary.items)
+    amounts.push_back(static_cast<float>(item.*popularity));
+  model.popularity = std::move(amounts);
+  model.pending = Array<float>(summary.items.size(), 0);
   return model;
 }
 
 }  // namespace
 
-Model rating_model(const Ratings& train, const Summary& summary, bool clip, const Team& team) {
-  Model model = model_of_pairs(train, team);
-  for (const RowTotal& item : summary.items)
-    model.popularity.push_back(static_cast<float>(item.count));
+Model fit(const Ratings& train, const AnyOptions& options, const FitContext& context) {
+  return std::visit([&](const auto& chosen) { return fit(train, chosen, context); }, options);
+}
+
+Model rating_model(const Ratings& train, const Summary& summary, const AnyOptions& options,
+                   bool clip) {
+  Model model = model_of(train, summary, options, &RowTotal::count);
   model.mean = static_cast<float>(summary.mean);
   model.offset = static_cast<float>(summary.offset);
   if (clip) {
@@ -90,10 +98,8 @@ Model rating_model(const Ratings& train, const Summary& summary, bool clip, cons
   return model;
 }
 
-Model event_model(const Ratings& train, const Summary& summary, const Team& team) {
-  Model model = model_of_pairs(train, team);
-  for (const RowTotal& item : summary.items)
-    model.popularity.push_back(static_cast<float>(item.weight));
+Model event_model(const Ratings& train, const Summary& summary, const AnyOptions& options) {
+  Model model = model_of(train, summary, options, &RowTotal::weight);
   model.predicts_ratings = false;
   return model;
 }
@@ -103,8 +109,9 @@ Model run_epochs(Trainer& trainer, Model model, const Summary& summary, const Ep
   const double spread = model.predicts_ratings ? summary.spread : 1;
   const double unit =
       model.predicts_ratings ? spread * spread * summary.mean_weight : 1;  // Of the loss.
-  const double least_change = options.tol ? *options.tol * static_cast<double>(model.seen.size())
-                                          : landmarks.default_tol * unit * summary.count;
+  const double least_change = options.tol
+                                  ? *options.tol * static_cast<double>(model.ratings->size())
+                                  : landmarks.default_tol * unit * summary.count;
   const double most_errors = kDivergence * std::max(summary.count, trainer.starting_errors());
 
   std::optional<Best> best;
@@ -117,12 +124,10 @@ Model run_epochs(Trainer& trainer, Model model, const Summary& summary, const Ep
     if (loss.errors > most_errors || !std::isfinite(epoch.loss)) diverged(epoch.number, landmarks);
 
     if (context.validation != nullptr) {
-      if (!take_parameters(trainer, spread, model, team)) diverged(epoch.number, landmarks);
+      if (!take_parameters(trainer, spread, summary.mean_weight, model, team))
+        diverged(epoch.number, landmarks);
       const double error = validation_error(model, *context.validation, epoch, team);
-      if (!best || error < best->error) {
-        best = {epoch.number, error, std::exchange(model.users, {}),
-                std::exchange(model.items, {})};
-      }
+      if (!best || error < best->error) best = {epoch.number, error, model};
     }
     model.history.push_back(epoch);
     if (context.on_epoch) context.on_epoch(epoch);
@@ -138,9 +143,10 @@ Model run_epochs(Trainer& trainer, Model model, const Summary& summary, const Ep
   }
 
   if (best) {
-    model.users = std::move(best->users);
-    model.items = std::move(best->items);
-  } else if (!take_parameters(trainer, spread, model, team)) {
+    best->model.history = std::move(model.history);
+    return std::move(best->model);
+  }
+  if (!take_parameters(trainer, spread, summary.mean_weight, model, team)) {
     diverged(static_cast<int>(model.history.size()), landmarks);
   }
   return model;

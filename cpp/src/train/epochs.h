@@ -5,16 +5,11 @@
 #include <limits>
 
 #include "rankfold/train.h"
+#include "solve/side.h"
 #include "support/team.h"
 #include "train/summary.h"
 
 namespace rankfold {
-
-/// In standard units. Models of events have no others.
-struct Loss {
-  double errors = 0;  // sum w e^2
-  double penalties = 0;
-};
 
 class Trainer {
  public:
@@ -24,6 +19,8 @@ class Trainer {
   virtual Loss run_epoch(int epoch) = 0;
   /// The present parameters, in standard units.
   virtual void export_to(Side& users, Side& items) const = 0;
+  /// The problem that a row now solves, or comes close to. Its units are filled in later.
+  virtual FoldInRule fold_in_rule() const = 0;
   /// The squared errors of the start, if they may be far above those of a constant.
   virtual double starting_errors() const { return 0; }
 };
@@ -38,8 +35,9 @@ struct Landmarks {
 };
 
 /// All of a model but its parameters and its history.
-Model rating_model(const Ratings& train, const Summary& summary, bool clip, const Team& team);
-Model event_model(const Ratings& train, const Summary& summary, const Team& team);
+Model rating_model(const Ratings& train, const Summary& summary, const AnyOptions& options,
+                   bool clip);
+Model event_model(const Ratings& train, const Summary& summary, const AnyOptions& options);
 
 /// Completes the model.
 Model run_epochs(Trainer& trainer, Model model, const Summary& summary, const EpochOptions& options,

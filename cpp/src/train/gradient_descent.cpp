@@ -7,8 +7,8 @@
 #include "data/sparse.h"
 #include "kernels/kernels.h"
 #include "rankfold/train.h"
+#include "solve/side.h"
 #include "train/epochs.h"
-#include "train/fill.h"
 #include "train/slices.h"
 #include "train/start.h"
 
@@ -48,23 +48,6 @@ kernels::DescentJob settings(const SideOptions& side, double bias_penalty, const
   job.rate = static_cast<float>(2 * side.learning_rate.value_or(0) * unit);
   job.bias_share = static_cast<float>(biases ? bias_share : 0);
   return job;
-}
-
-// Row k of the result is row source(k) of `side`, or zeros for kUnknown.
-template <class Source>
-Side rearranged(const Side& side, std::int64_t rows, const Source& source, const Team& team) {
-  const int rank = side.factors.rank();
-  Array<float> biases(rows, 0);
-  Factors factors = fill_factors(rows, rank, team, [&](std::int64_t k, float* out) {
-    const Index row = source(k);
-    if (row == kUnknown) {
-      std::fill_n(out, rank, 0.0F);
-    } else {
-      std::copy_n(side.factors.row(row), rank, out);
-      biases[k] = side.biases[row];
-    }
-  });
-  return {std::move(biases), std::move(factors)};
 }
 
 struct StepTotals : kernels::DescentResult {
@@ -117,6 +100,10 @@ class HalfStep {
     });
   }
 
+  FoldInRule::Penalty penalty() const {
+    return {.least = settings_.penalty, .bias = settings_.bias_penalty};
+  }
+
  private:
   const Team& team_;
   const RowOrder& order_;
@@ -135,7 +122,7 @@ class GradientDescent final : public Trainer {
                    settings(user_options(options), start.user_bias_penalty, start, summary,
                             options.biases),
                    options.rank, summary, team),
-        item_step_(transpose(train.by_user, team), item_order_, user_order_,
+        item_step_(transpose(train.by_user, team).finish(), item_order_, user_order_,
                    settings(item_options(options), start.item_bias_penalty, start, summary,
                             options.biases),
                    options.rank, summary, team),
@@ -143,7 +130,8 @@ class GradientDescent final : public Trainer {
         items_(item_step_.to_slices(start.items)),
         next_users_(users_),
         pending_(user_step_.run(users_, items_, next_users_)),
-        starting_errors_(pending_.errors_before) {}
+        starting_errors_(pending_.errors_before),
+        biases_(options.biases) {}
 
   // The users' step is worked out an epoch early, because its pass yields the errors for free.
   Loss run_epoch(int /*epoch*/) override {
@@ -159,6 +147,13 @@ class GradientDescent final : public Trainer {
     items = item_step_.from_slices(items_);
   }
 
+  FoldInRule fold_in_rule() const override {
+    return {.users = user_step_.penalty(),
+            .items = item_step_.penalty(),
+            .biases = biases_,
+            .is_exact = false};
+  }
+
   double starting_errors() const override { return starting_errors_; }
 
  private:
@@ -171,6 +166,7 @@ class GradientDescent final : public Trainer {
   Side next_users_;
   StepTotals pending_;
   double starting_errors_;
+  bool biases_;
 };
 
 }  // namespace
@@ -185,8 +181,8 @@ Model fit(const Ratings& train, const GradientDescentOptions& options, const Fit
     const double tol = user_options(options).learning_rate || item_options(options).learning_rate
                            ? 0
                            : kDefaultTol;
-    return run_epochs(trainer, rating_model(train, summary, options.clip, team), summary, options,
-                      {tol, start.plateau}, context, team);
+    return run_epochs(trainer, rating_model(train, summary, options, options.clip), summary,
+                      options, {tol, start.plateau}, context, team);
   });
 }
 

@@ -6,21 +6,14 @@
 
 #include "data/sparse.h"
 #include "rankfold/train.h"
+#include "solve/confidence.h"
+#include "solve/row_solver.h"
+#include "solve/side.h"
 #include "train/epochs.h"
 #include "train/events.h"
-#include "train/fill.h"
-#include "train/row_solver.h"
 
 namespace rankfold {
 namespace {
-
-// Beside a greater weight, floats would lose the missing cells' weight of 1 altogether.
-constexpr double kMostConfidence = 1e7;
-
-double strength(double value, Confidence kind, const Summary& summary) {
-  if (kind == Confidence::kLinear) return value;
-  return std::log1p(value / summary.lowest);
-}
 
 // The sparser the events, the more each must weigh against the missing cells.
 double default_excess(const Summary& summary) {
@@ -46,20 +39,17 @@ double default_penalty(const Summary& summary, double mean_excess) {
 
 /// The events with their confidences as weights, and no values.
 struct Confidences {
-  SparseMatrix by_user;
+  SparseDraft by_user;
+  double alpha;
   double mean_excess;  // The mean confidence, less 1.
 
   Confidences(const Events& events, const ImplicitAlsOptions& options, const Team& team) {
     const SparseMatrix& all = events.by_user();
     const Summary& summary = events.summary();
-    by_user = {all.columns,
-               all.offsets,
-               entry_array<Index>(all.size()),
-               {},
-               entry_array<float>(all.size())};
+    by_user = draft_like(all, false, true);
 
     // Strengths are held as shares of the greatest value's, so that no product overflows.
-    const double greatest = strength(summary.highest, options.confidence, summary);
+    const double greatest = strength(summary.highest, options.confidence, summary.lowest);
     const Cuts cuts = Cuts::every(kGrain, all.size());
     const double total = team.parallel_sum(cuts, [&](auto begin, auto end) {
       std::copy(&all.indices[begin], all.indices.data() + end, &by_user.indices[begin]);
@@ -69,7 +59,7 @@ struct Confidences {
           const float value = all.values[k];
           const double share = value == summary.highest
                                    ? 1
-                                   : strength(value, options.confidence, summary) / greatest;
+                                   : strength(value, options.confidence, summary.lowest) / greatest;
           sum += by_user.weights[k] = static_cast<float>(weight_of(k) * share);
         }
         return sum;
@@ -85,6 +75,7 @@ struct Confidences {
             static_cast<float>(std::min(1 + scale * by_user.weights[k], kMostConfidence));
       }
     });
+    alpha = scale / greatest;
     mean_excess = std::min(mean_excess, kMostConfidence);
   }
 };
@@ -100,6 +91,12 @@ class ImplicitAls final : public Trainer {
         objective_{.penalty = static_cast<float>(
                        options.reg.value_or(default_penalty(summary, confidences.mean_excess))),
                    .missing_weight = 1},
+        rule_{.target = options.confidence == Confidence::kLog ? FoldInRule::Target::kLogCount
+                                                               : FoldInRule::Target::kLinearCount,
+              .users = {objective_.penalty},
+              .items = {objective_.penalty},
+              .alpha = confidences.alpha,
+              .least_value = summary.lowest},
         starting_errors_(summary.count * (1 + confidences.mean_excess)) {
     // The users are solved first, so only the items need a start.
     const auto zero = [](Random& /*stream*/) { return 0.0F; };
@@ -126,12 +123,15 @@ class ImplicitAls final : public Trainer {
     items = items_;
   }
 
+  FoldInRule fold_in_rule() const override { return rule_; }
+
   double starting_errors() const override { return starting_errors_; }
 
  private:
   RowSolver user_solver_;
   RowSolver item_solver_;
   RowObjective objective_;
+  FoldInRule rule_;
   double starting_errors_;
   Side users_;
   Side items_;
@@ -145,7 +145,7 @@ Model fit(const Ratings& train, const ImplicitAlsOptions& options, const FitCont
     const Events events(train, team);
     const Summary& summary = events.summary();
     ImplicitAls trainer(Confidences(events, options, team), summary, options, team);
-    return run_epochs(trainer, event_model(train, summary, team), summary, options,
+    return run_epochs(trainer, event_model(train, summary, options), summary, options,
                       {.remedy = "raise reg"}, context, team);
   });
 }

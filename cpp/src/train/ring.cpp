@@ -36,15 +36,15 @@ Ring::Ring(const Events& events, const Team& team) : slots(events.by_user().colu
     slots[item] = static_cast<Index>(order.places[item] * step % size);
 
   const double unit = usual_weight(all, team);
-  SparseMatrix unsorted{
-      all.columns, all.offsets, Array<Index>(all.size()), {}, Array<float>(all.weights.size())};
+  SparseDraft unsorted = draft_like(all, false, !all.weights.empty());
   team.parallel_for(Cuts::every(kGrain, all.size()), [&](auto begin, auto end) {
     for (auto k = begin; k < end; ++k) {
       unsorted.indices[k] = slots[all.indices[k]];
       if (!all.weights.empty()) unsorted.weights[k] = static_cast<float>(all.weights[k] / unit);
     }
   });
-  by_user = transpose(transpose(unsorted, team), team);  // That sorts each row.
+  by_user = transpose(transpose(unsorted.finish(), team).finish(), team)
+                .finish();  // That sorts each row.
 }
 
 TripleSampler::TripleSampler(const Ring& ring, Arc arc, float heaviest, Random random)

@@ -90,6 +90,7 @@ class Sgd final : public Trainer {
 
   Loss run_epoch(int epoch) override {
     rate_ = 1 - static_cast<float>(epoch) / static_cast<float>(options_.epochs);
+    travelled_ += rate_;
     bias_rate_ = options_.biases ? kBiasShare * rate_ : 0;
     users_.begin_epoch(rate_, bias_rate_, noise_share_);
     items_.begin_epoch(rate_, bias_rate_, noise_share_);
@@ -110,6 +111,13 @@ class Sgd final : public Trainer {
   void export_to(Side& users, Side& items) const override {
     users = users_.to_side();
     items = items_.to_side();
+  }
+
+  FoldInRule fold_in_rule() const override {
+    return {.users = users_.penalty_after(travelled_, noise_share_),
+            .items = items_.penalty_after(travelled_, noise_share_),
+            .biases = options_.biases,
+            .is_exact = false};
   }
 
  private:
@@ -144,7 +152,8 @@ class Sgd final : public Trainer {
   float greatest_rate_;
   SgdSide users_;
   SgdSide items_;
-  float rate_ = 1;  // This epoch's step, as a share of the first's.
+  float rate_ = 1;        // This epoch's step, as a share of the first's.
+  double travelled_ = 0;  // The sum of those shares.
   float bias_rate_ = 0;
   float noise_share_ = 1;
 };
@@ -167,7 +176,7 @@ Model fit(const Ratings& train, const SgdOptions& options, const FitContext& con
                                    std::pow(0.25, restarts));
       Sgd trainer(tiles, start, summary, options, choose, team);
       try {
-        return run_epochs(trainer, rating_model(train, summary, options.clip, team), summary,
+        return run_epochs(trainer, rating_model(train, summary, options, options.clip), summary,
                           options, {.plateau = start.plateau}, context, team);
       } catch (const DivergenceError&) {
         if (!step_is_ours || restarts == kMostRestarts) throw;

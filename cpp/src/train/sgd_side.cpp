@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "train/fill.h"
-
 namespace rankfold {
 namespace {
 
@@ -24,7 +22,7 @@ SgdSide::SgdSide(const Side& start, std::span<const RowTotal> totals,
     : team_(team),
       slots_(slots),
       rows_(std::ssize(totals)),
-      follows_noise_(settings.follows_noise),
+      settings_(settings),
       states_(slots.size()),
       charges_(slots.size()) {
   const int rank = start.factors.rank();
@@ -49,13 +47,23 @@ SgdSide::SgdSide(const Side& start, std::span<const RowTotal> totals,
 
 // 1 / (1 + x) in place of 1 - x, so that no penalty is too large to be stable.
 void SgdSide::begin_epoch(float rate, float bias_rate, float noise_share) {
-  if (follows_noise_) rate *= noise_share;
+  if (settings_.follows_noise) rate *= noise_share;
   team_.parallel_for(Cuts::every(kGrain / 8, std::ssize(states_)), [&](auto begin, auto end) {
     for (auto slot = begin; slot < end; ++slot) {
       states_[slot].keep = 1 / (1 + rate * charges_[slot].factors);
       states_[slot].bias_keep = 1 / (1 + bias_rate * charges_[slot].bias);
     }
   });
+}
+
+// Descent that stops after steps adding up to T shrinks a row as a penalty of 1 / T would. A
+// penalty that follows the noise is nearly enough by itself.
+FoldInRule::Penalty SgdSide::penalty_after(double travelled, float noise_share) const {
+  const double early_stop = 1 / (settings_.rate.at(1) * std::max(travelled, 1.0));
+  return {.least = settings_.follows_noise ? early_stop / 2 : early_stop,
+          .scale = settings_.penalty.scale * (settings_.follows_noise ? noise_share : 1),
+          .power = settings_.penalty.power,
+          .bias = settings_.bias_penalty};
 }
 
 Side SgdSide::to_side() const {

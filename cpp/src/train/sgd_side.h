@@ -4,7 +4,7 @@
 #include <span>
 
 #include "kernels/kernels.h"
-#include "rankfold/model.h"
+#include "solve/side.h"
 #include "support/team.h"
 #include "train/summary.h"
 #include "train/tiles.h"
@@ -41,6 +41,9 @@ class SgdSide {
   kernels::RowState* states() { return states_.data(); }
 
   Side to_side() const;
+  /// What holds an exact solve back as much as these rows are, after epochs whose rates add up to
+  /// `travelled`.
+  FoldInRule::Penalty penalty_after(double travelled, float noise_share) const;
 
  private:
   // The penalties for one visit, times gain^2.
@@ -52,7 +55,7 @@ class SgdSide {
   const Team& team_;
   std::span<const Tiles::Slot> slots_;
   std::int64_t rows_;
-  bool follows_noise_;
+  SgdSettings settings_;
   Factors factors_;
   Array<kernels::RowState> states_;
   Array<Charge> charges_;

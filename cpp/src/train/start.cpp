@@ -5,10 +5,10 @@
 #include <tuple>
 
 #include "data/sparse.h"
+#include "solve/side.h"
 #include "support/random.h"
 #include "support/require.h"
 #include "train/biases.h"
-#include "train/fill.h"
 #include "train/svd.h"
 
 namespace rankfold {
@@ -31,15 +31,17 @@ Factors given(const std::vector<float>& values, const char* kind, std::int64_t r
 SparseMatrix residuals(const Ratings& train, const Summary& summary, const Start& start,
                        const Team& team) {
   SparseMatrix matrix = train.by_user;
+  Array<float> left(matrix.size());
   team.parallel_for(row_cuts(matrix), [&](auto begin, auto end) {
     for (auto user = begin; user < end; ++user) {
       for (auto k = matrix.offsets[user]; k < matrix.offsets[user + 1]; ++k) {
-        matrix.values[k] = summary.standardise(matrix.values[k]) - start.users.biases[user] -
-                           start.items.biases[matrix.indices[k]];
-        if (!matrix.weights.empty() && matrix.weights[k] == 0) matrix.values[k] = 0;
+        left[k] = summary.standardise(matrix.values[k]) - start.users.biases[user] -
+                  start.items.biases[matrix.indices[k]];
+        if (matrix.weight(k) == 0) left[k] = 0;
       }
     }
   });
+  matrix.values = std::move(left);
   return matrix;
 }
 

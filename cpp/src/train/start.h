@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "rankfold/train.h"
+#include "solve/side.h"
 #include "support/team.h"
 #include "train/summary.h"
 

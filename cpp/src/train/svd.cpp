@@ -11,8 +11,8 @@
 
 #include "data/sparse.h"
 #include "kernels/kernels.h"
-#include "train/dense.h"
-#include "train/fill.h"
+#include "solve/dense.h"
+#include "solve/side.h"
 
 namespace rankfold {
 namespace {
@@ -104,7 +104,7 @@ Factors leading_columns(const Factors& y, int rank, const std::vector<float>& sc
 
 std::pair<Factors, Factors> truncated_svd(const SparseMatrix& matrix, int rank, Random random,
                                           const Team& team) {
-  const SparseMatrix transposed = transpose(matrix, team);
+  const SparseMatrix transposed = transpose(matrix, team).finish();
   const int width = std::min(rank, std::min(matrix.rows(), matrix.columns)) + kSpareColumns;
   Factors v = random_factors(matrix.columns, width, random, team, std::mem_fn(&Random::bell));
   std::vector<double> singular;

@@ -8,27 +8,33 @@
 #include <span>
 #include <vector>
 
+#include "data/sparse.h"
 #include "kernels/kernels.h"
-#include "rankfold/train.h"
+#include "rankfold/options.h"
+#include "solve/dense.h"
+#include "solve/side.h"
 #include "support/team.h"
-#include "train/epochs.h"
 
 namespace rankfold {
 
 struct RowObjective {
   float penalty = 0;
-  const Factors* priors = nullptr;  // Null: all 0.
-  float missing_weight = 0;         // w0. No weight may be below it.
+  const Factors* priors = nullptr;     // Null: all 0.
+  float missing_weight = 0;            // w0. No weight may be below it.
+  const CholeskyRoot* root = nullptr;  // shared_root(), if the other side is given only in part.
   // These need a w0 of 0.
   std::span<const float> penalty_scales{};  // One for each row. Empty: all 1.
   std::optional<float> bias_penalty{};      // Unset: neither side has biases.
   bool nonnegative = false;
 };
 
+/// Of the part of the matrix that every row has,  w0 F'F + penalty I,  given F'F.
+CholeskyRoot shared_root(DoubleRows gram, const RowObjective& objective, const Team& team);
+
 class RowSolver {
  public:
-  /// Empty values, like empty weights, are all 1. To spare a copy, make them with entry_array().
-  RowSolver(SparseMatrix entries, int rank, Solver solver, int steps, const Team& team);
+  /// Empty values, like empty weights, are all 1.
+  RowSolver(SparseDraft entries, int rank, Solver solver, int steps, const Team& team);
 
   /// Improves `own` in place. Returns all errors, and the penalties of this side.
   Loss solve(Side& own, const Side& other, const RowObjective& objective) const;
@@ -48,11 +54,5 @@ class RowSolver {
   Cuts cuts_;
   std::vector<std::int64_t> heaviest_first_;
 };
-
-/// Unset elements, with room behind them for the kernels to read ahead.
-template <class T>
-Array<T> entry_array(std::int64_t size) {
-  return Array<T>(size + kernels::kEntriesReadAhead);
-}
 
 }  // namespace rankfold

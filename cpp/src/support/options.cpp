@@ -1,8 +1,10 @@
+#include "rankfold/options.h"
+
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "kernels/kernels.h"
-#include "rankfold/train.h"
 #include "support/require.h"
 
 namespace rankfold {
@@ -54,34 +56,56 @@ void check_descent(const DescentOptions& options) {
   check_range("learning_rate_item", options.learning_rate_item, 1 / kHuge, kHuge);
 }
 
-}  // namespace
+void check(const PopularOptions& /*options*/) {}
 
-void validate(const BaselineOptions& options) { check_ratings(options); }
+void check(const BaselineOptions& options) { check_ratings(options); }
 
-void validate(const GradientDescentOptions& options) { check_descent(options); }
+void check(const GradientDescentOptions& options) { check_descent(options); }
 
-void validate(const SgdOptions& options) {
+void check(const SgdOptions& options) {
   check_descent(options);
   check_range("blocks", options.blocks, 1, kMaxBlocks);
 }
 
-void validate(const AlsOptions& options) {
+void check(const AlsOptions& options) {
   check_factors(options);
   check_range("steps", options.steps, 1, kMaxSteps);
 }
 
-void validate(const ImplicitAlsOptions& options) {
+void check(const ImplicitAlsOptions& options) {
   check_epochs(options);
   check_rank(options.rank);
   check_range("alpha", options.alpha, 0, kHuge);
   check_range("steps", options.steps, 1, kMaxSteps);
 }
 
-void validate(const BprOptions& options) {
+void check(const BprOptions& options) {
   check_epochs(options);
   check_rank(options.rank);
   check_range("learning_rate", options.learning_rate, 1 / kHuge, kHuge);
   check_range("blocks", options.blocks, 1, kMaxBlocks);
+}
+
+template <class... All>
+std::array<AnyOptions, sizeof...(All)> defaults(const std::variant<All...>& /*any*/) {
+  return {All()...};
+}
+
+}  // namespace
+
+std::optional<AnyOptions> options_named(std::string_view name) {
+  for (const AnyOptions& options : defaults(AnyOptions())) {
+    if (name_of(options) == name) return options;
+  }
+  return std::nullopt;
+}
+
+std::string_view name_of(const AnyOptions& options) {
+  return std::visit([]<class Options>(const Options&) { return Options::kName; }, options);
+}
+
+void validate(const AnyOptions& options) {
+  std::visit([](const auto& chosen) { check(chosen); }, options);
 }
 
 }  // namespace rankfold

@@ -21,7 +21,8 @@ Factors multiply(const Factors& left, const Factors& right, kernels::Triangle tr
                  const Team& team);
 
 /// Y'Y
-DoubleRows gram(const Factors& y, const Team& team);
+template <class Storage>
+DoubleRows gram(const BasicFactors<Storage>& y, const Team& team);
 
 /// The upper triangular U for which U'U is a positive semi-definite matrix. Where that is singular,
 /// U and its inverse have rows of zeros.

@@ -1,8 +1,8 @@
-#include "train/dense.h"
+#include "solve/dense.h"
 
 #include <algorithm>
 
-#include "train/fill.h"
+#include "solve/side.h"
 
 namespace rankfold {
 
@@ -23,7 +23,8 @@ Factors multiply(const Factors& left, const Factors& right, Triangle triangle, c
 }
 
 // Short runs of rows are multiplied in floats, and added up in doubles.
-DoubleRows gram(const Factors& y, const Team& team) {
+template <class Storage>
+DoubleRows gram(const BasicFactors<Storage>& y, const Team& team) {
   constexpr std::int64_t kRun = 128;
   constexpr std::int64_t kMostParts = 64;
   const int rank = y.rank();
@@ -52,6 +53,9 @@ DoubleRows gram(const Factors& y, const Team& team) {
   }
   return total;
 }
+
+template DoubleRows gram(const Factors&, const Team&);
+template DoubleRows gram(const SharedFactors&, const Team&);
 
 // Factorising [A I] leaves [U inverse(U')].
 CholeskyRoot::CholeskyRoot(const DoubleRows& matrix, const Team& team) {

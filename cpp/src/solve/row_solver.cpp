@@ -1,11 +1,9 @@
-#include "train/row_solver.h"
+#include "solve/row_solver.h"
 
 #include <algorithm>
 #include <atomic>
 #include <numeric>
 #include <utility>
-
-#include "train/dense.h"
 
 namespace rankfold {
 namespace {
@@ -50,24 +48,34 @@ Cuts cut_by_cost(const SparseMatrix& entries, std::int64_t rank, Solver solver,
   return Cuts::by_size(entries.offsets, row_cost, kTaskCost / entry_cost);
 }
 
+SparseMatrix padded_for_kernels(SparseDraft entries) {
+  const auto pad = [&](auto& column) {
+    column.resize(entries.size() + kernels::kEntriesReadAhead, 0);
+  };
+  pad(entries.indices);
+  if (!entries.values.empty()) pad(entries.values);
+  if (!entries.weights.empty()) pad(entries.weights);
+  return entries.finish();
+}
+
 }  // namespace
 
-RowSolver::RowSolver(SparseMatrix entries, int rank, Solver solver, int steps, const Team& team)
+CholeskyRoot shared_root(DoubleRows gram, const RowObjective& objective, const Team& team) {
+  for (std::size_t k = 0; k < gram.size(); ++k) {
+    gram[k] *= objective.missing_weight;
+    gram[k][k] += objective.penalty;
+  }
+  return {gram, team};
+}
+
+RowSolver::RowSolver(SparseDraft entries, int rank, Solver solver, int steps, const Team& team)
     : team_(team),
-      entries_(std::move(entries)),
+      entries_(padded_for_kernels(std::move(entries))),
       rank_(rank),
       solver_(solver),
       steps_(steps),
       cuts_(cut_by_cost(entries_, rank, solver, steps)),
       heaviest_first_(cuts_.parts()) {
-  const auto pad = [&](auto& column) {
-    column.resize(entries_.size());
-    column.resize(entries_.size() + kernels::kEntriesReadAhead, 0);
-  };
-  pad(entries_.indices);
-  if (!entries_.values.empty()) pad(entries_.values);
-  if (!entries_.weights.empty()) pad(entries_.weights);
-
   std::iota(heaviest_first_.begin(), heaviest_first_.end(), 0);
   std::ranges::stable_sort(heaviest_first_, std::greater(), [&](std::int64_t part) {
     return entries_.offsets[cuts_.end(part)] - entries_.offsets[cuts_.begin(part)];
@@ -95,12 +103,10 @@ Loss RowSolver::solve(Side& own, const Side& other, const RowObjective& objectiv
 // the identity: no step needs a product with it, and the steps converge far sooner.
 Loss RowSolver::solve_with_missing(Side& own, const Side& other,
                                    const RowObjective& objective) const {
-  DoubleRows shared = gram(other.factors, team_);
-  for (int k = 0; k < rank_; ++k) {
-    shared[k] *= objective.missing_weight;
-    shared[k][k] += objective.penalty;
-  }
-  const CholeskyRoot root(shared, team_);
+  std::optional<CholeskyRoot> own_root;
+  if (objective.root == nullptr)
+    own_root = shared_root(gram(other.factors, team_), objective, team_);
+  const CholeskyRoot& root = own_root ? *own_root : *objective.root;
   const Factors whitened = multiply(other.factors, root.inverse, Triangle::kUpperRight, team_);
 
   return sum_over_rows([&](std::int64_t begin, std::int64_t end) {

@@ -1,0 +1,183 @@
+// The trainers' options. One that is left unset is chosen from the training ratings.
+// docs/models.md gives the objectives, the units and the formulas of the defaults.
+// Model files hold these names, and the numbers of these enums' values.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+namespace rankfold {
+
+inline constexpr int kMaxRank = 4096;
+inline constexpr int kMaxBlocks = 256;
+inline constexpr int kMaxSteps = 100;
+
+struct CommonOptions {
+  std::uint64_t seed = 0;
+};
+
+/// Each item's number of users.
+struct PopularOptions : CommonOptions {
+  static constexpr std::string_view kName = "popular";
+};
+
+struct EpochOptions : CommonOptions {
+  int epochs = 20;              ///< At most. 0 returns the start.
+  std::optional<double> tol{};  ///< Stop once the loss moves by less than tol * ratings.
+  int patience = 10;            ///< Stop after this many epochs without a better validation score.
+  std::optional<double> reg{};  ///< Both factor penalties; in Baseline, both bias penalties.
+};
+
+struct RatingOptions : EpochOptions {
+  std::optional<double> reg_user_bias{};  ///< Charged once a user, in every model.
+  std::optional<double> reg_item_bias{};
+  bool clip = true;  ///< Keep predictions within the range of the training ratings.
+};
+
+/// The mean and the biases, by alternating exact solves.
+struct BaselineOptions : RatingOptions {
+  static constexpr std::string_view kName = "baseline";
+};
+
+/// Where the factors start.
+enum class Init : std::uint8_t {
+  kNormal,   ///< Small and random.
+  kUniform,  ///< Uniform on [0, 1 / rank).
+  kSvd,      ///< The truncated SVD of what the biases leave, with zeros for missing ratings.
+  kGiven,    ///< user_start and item_start.
+};
+
+struct FactorOptions : RatingOptions {
+  int rank = 64;
+  bool biases = true;
+  std::optional<double> reg_user{};  ///< On the user factors; overrides reg.
+  std::optional<double> reg_item{};
+  Init init = Init::kNormal;
+  std::vector<float> user_start;  ///< users x rank, row by row, in the order of Ratings::users.
+  std::vector<float> item_start;
+};
+
+struct DescentOptions : FactorOptions {
+  std::optional<double> learning_rate{};
+  std::optional<double> learning_rate_user{};  ///< Overrides learning_rate.
+  std::optional<double> learning_rate_item{};
+};
+
+/// Stochastic gradient descent. Factor penalties are charged once a rating. Penalties and steps
+/// apply to ratings scaled to unit spread, so they mean the same on any scale.
+struct SgdOptions : DescentOptions {
+  static constexpr std::string_view kName = "sgd";
+
+  /// The matrix is cut into blocks x blocks tiles, which keeps up to `blocks` threads busy.
+  std::optional<int> blocks{};
+};
+
+/// Full-batch descent on the observed cells. Factor penalties are charged once a row. Penalties
+/// and steps are in the ratings' own units. Without a step, each row takes its best one.
+struct GradientDescentOptions : DescentOptions {
+  static constexpr std::string_view kName = "gradient-descent";
+
+  GradientDescentOptions() {
+    rank = 16;
+    epochs = 200;
+  }
+};
+
+/// How alternating least squares solves for a row.
+enum class Solver : std::uint8_t {
+  kConjugateGradient,  ///< `steps` steps from the row's last solution.
+  kExact,              ///< Cholesky.
+};
+
+/// Alternating least squares on ratings. The objective and its units are gradient descent's.
+struct AlsOptions : FactorOptions {
+  static constexpr std::string_view kName = "als";
+
+  AlsOptions() { epochs = 10; }
+
+  Solver solver = Solver::kConjugateGradient;
+  int steps = 2;
+  bool nonnegative = false;  ///< Keep factors at or above 0, by coordinate descent for any solver.
+};
+
+// The models below learn from events. A value of 0 is no event, and a negative one is refused.
+
+/// How an event's value v sets its confidence.
+enum class Confidence : std::uint8_t {
+  kLog,     ///< 1 + alpha log(1 + v / the least v)
+  kLinear,  ///< 1 + alpha v
+};
+
+/// Alternating least squares on every cell. The penalty is charged once a row.
+struct ImplicitAlsOptions : EpochOptions {
+  static constexpr std::string_view kName = "implicit-als";
+
+  ImplicitAlsOptions() { epochs = 15; }
+
+  int rank = 64;
+  std::optional<double> alpha{};
+  Confidence confidence = Confidence::kLog;
+  Solver solver = Solver::kConjugateGradient;
+  int steps = 2;
+};
+
+/// Bayesian personalised ranking. An epoch compares each event with one item that its user lacks,
+/// and the penalty is charged once a comparison.
+struct BprOptions : EpochOptions {
+  static constexpr std::string_view kName = "bpr";
+
+  BprOptions() {
+    epochs = 100;
+    patience = 100;  // Much of the gain comes late, once the rate has fallen.
+  }
+
+  int rank = 64;
+  bool biases = true;  ///< For the items.
+  std::optional<double> learning_rate{};
+  std::optional<int> blocks{};  ///< As in SgdOptions, but at most one for 32 items.
+};
+
+using AnyOptions = std::variant<BaselineOptions, SgdOptions, GradientDescentOptions, AlsOptions,
+                                PopularOptions, ImplicitAlsOptions, BprOptions>;
+
+/// The default options of the model whose kName this is, if there is one.
+std::optional<AnyOptions> options_named(std::string_view name);
+std::string_view name_of(const AnyOptions& options);
+
+/// Throws std::invalid_argument, naming the option, if one is out of range. fit() calls it.
+void validate(const AnyOptions& options);
+
+/// Calls visit(name, value) for each option of one of these structs, except a given start.
+template <class Options, class Visit>
+void for_each_option(Options& options, const Visit& visit) {
+#define RANKFOLD_OPTION(name) \
+  if constexpr (requires { options.name; }) visit(#name, options.name)
+  RANKFOLD_OPTION(seed);
+  RANKFOLD_OPTION(epochs);
+  RANKFOLD_OPTION(tol);
+  RANKFOLD_OPTION(patience);
+  RANKFOLD_OPTION(reg);
+  RANKFOLD_OPTION(reg_user_bias);
+  RANKFOLD_OPTION(reg_item_bias);
+  RANKFOLD_OPTION(clip);
+  RANKFOLD_OPTION(rank);
+  RANKFOLD_OPTION(biases);
+  RANKFOLD_OPTION(reg_user);
+  RANKFOLD_OPTION(reg_item);
+  RANKFOLD_OPTION(init);
+  RANKFOLD_OPTION(learning_rate);
+  RANKFOLD_OPTION(learning_rate_user);
+  RANKFOLD_OPTION(learning_rate_item);
+  RANKFOLD_OPTION(blocks);
+  RANKFOLD_OPTION(solver);
+  RANKFOLD_OPTION(steps);
+  RANKFOLD_OPTION(nonnegative);
+  RANKFOLD_OPTION(alpha);
+  RANKFOLD_OPTION(confidence);
+#undef RANKFOLD_OPTION
+}
+
+}  // namespace rankfold

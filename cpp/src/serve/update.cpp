@@ -1,0 +1,249 @@
+#include "rankfold/update.h"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "data/entries.h"
+#include "data/merge.h"
+#include "serve/checks.h"
+#include "solve/confidence.h"
+#include "solve/fold_in.h"
+#include "support/require.h"
+
+namespace rankfold {
+namespace {
+
+using Arrival = Merged::Arrival;
+using Target = FoldInRule::Target;
+
+constexpr float kDueShare =
+    0.01F;  // Of an item's ratings, which must be new for it to be refitted.
+
+Array<float> rearranged(std::span<const float> values, std::span<const Index> sources) {
+  Array<float> result(sources.size());
+  std::ranges::transform(sources, result.begin(),
+                         [&](Index source) { return source == kUnknown ? 0 : values[source]; });
+  return result;
+}
+
+/// The least-squares line through the items' biases, against log(1 + popularity).
+class BiasTrend {
+ public:
+  explicit BiasTrend(const Model& model) {
+    const double count = model.item_ids.size();
+    for (Index item = 0; item < count; ++item) {
+      mean_log_ += std::log1p(model.popularity[item]) / count;
+      mean_bias_ += model.items.biases[item] / count;
+    }
+    double squares = 1;  // So that equal popularities give no slope.
+    for (Index item = 0; item < count; ++item) {
+      const double x = std::log1p(model.popularity[item]) - mean_log_;
+      slope_ += x * model.items.biases[item];
+      squares += x * x;
+    }
+    slope_ /= squares;
+  }
+
+  float at(float popularity) const {
+    return static_cast<float>(mean_bias_ + slope_ * (std::log1p(popularity) - mean_log_));
+  }
+
+ private:
+  double mean_log_ = 0;
+  double mean_bias_ = 0;
+  double slope_ = 0;
+};
+
+Side solve(const Model& model, Role role, std::span<const Index> rows, const Team& team) {
+  const auto take = role == Role::kUser ? take_rows : take_columns;
+  const Parameters& own = role == Role::kUser ? model.users : model.items;
+  return FoldIn(model, role, team)
+      .solve(take(model.ratings->by_user, rows, team), rearranged(own.biases, rows), team);
+}
+
+/// The rows to refit, and how much of each has changed since it last was.
+struct Due {
+  std::vector<Index> rows;
+  std::vector<float> fresh_shares;
+};
+
+class Update {
+ public:
+  Update(const Model& old, const Merged& merged, const Team& team)
+      : old_(old), merged_(merged), team_(team), model_(old) {
+    const auto grown = [&](const Parameters& side, const Array<Index>& sources) {
+      const auto source = [&](std::int64_t row) { return sources[row]; };
+      return std::make_shared<Side>(rankfold::rearranged(side, std::ssize(sources), source, team));
+    };
+    users_ = grown(old.users, merged.old_users);
+    items_ = grown(old.items, merged.old_items);
+    model_.users = share(users_);
+    model_.items = share(items_);
+    model_.user_ids = merged.ratings.users;
+    model_.item_ids = merged.ratings.items;
+    model_.ratings = merged.ratings;
+    team.for_each(merged.arrivals, [&](const Arrival& arrival) {
+      if (is_news(arrival)) changes_.push_back(arrival);
+    });
+  }
+
+  Model run() {
+    count_changes();
+    if (!model_.predicts_ratings) follow_popularity();
+    if (model_.fold_in.target == Target::kPopularity) return model_;
+
+    refit(Role::kUser, users_with_changes([](Index /*item*/) { return true; }));
+    refit(Role::kItem, items_that_are_due());
+    // New items were blank in the first round.
+    refit(Role::kUser,
+          users_with_changes([&](Index item) { return merged_.old_items[item] == kUnknown; }));
+    return model_;
+  }
+
+ private:
+  const SparseMatrix& matrix() const { return merged_.ratings.by_user; }
+  const SparseMatrix& old_matrix() const { return old_.ratings->by_user; }
+
+  bool is_news(const Arrival& arrival) const {
+    return arrival.old_entry == kUnknown ||
+           old_matrix().values[arrival.old_entry] != matrix().values[arrival.entry] ||
+           old_matrix().weight(arrival.old_entry) != matrix().weight(arrival.entry);
+  }
+
+  // What an entry adds to its item's popularity.
+  double vote(const SparseMatrix& entries, std::int64_t k) const {
+    if (k == kUnknown) return 0;
+    if (model_.predicts_ratings) return 1;
+    return entries.values[k] > 0 ? entries.weight(k) / model_.fold_in.mean_weight : 0;
+  }
+
+  void count_changes() {
+    Array<float> popularity = rearranged(old_.popularity, merged_.old_items);
+    std::vector<double> gains(popularity.size());
+    team_.for_each(changes_, [&](const Arrival& change) {
+      gains[change.item] += vote(matrix(), change.entry) - vote(old_matrix(), change.old_entry);
+      if (matrix().weight(change.entry) == 0) return;
+      model_.lowest = std::min(model_.lowest, matrix().values[change.entry]);
+      model_.highest = std::max(model_.highest, matrix().values[change.entry]);
+    });
+    for (std::size_t item = 0; item < gains.size(); ++item) {
+      popularity[item] = static_cast<float>(std::max(popularity[item] + gains[item], 0.0));
+      require(std::isfinite(popularity[item]),
+              "the new weights are too far from the scale of the model's");
+    }
+    model_.popularity = std::move(popularity);
+    model_.pending = Array<float>(gains.size(), 0);
+  }
+
+  // Fold-in gives a model of events no biases. Those that it has mostly say how popular an item is.
+  void follow_popularity() {
+    if (model_.fold_in.target == Target::kPopularity) {
+      std::ranges::copy(model_.popularity, items_->biases.begin());
+    } else if (model_.fold_in.biases) {
+      const BiasTrend trend(old_);
+      for (Index item = 0; item < model_.item_ids.size(); ++item) {
+        const Index before = merged_.old_items[item];
+        items_->biases[item] += trend.at(model_.popularity[item]) -
+                                (before == kUnknown ? 0 : trend.at(old_.popularity[before]));
+      }
+    }
+  }
+
+  // Changes to items that count.
+  Due users_with_changes(const std::function<bool(Index item)>& counts) const {
+    Due due;
+    for (auto first = changes_.begin(), last = first; first != changes_.end(); first = last) {
+      const Index user = first->user;
+      last = std::find_if(first, changes_.end(),
+                          [&](const Arrival& next) { return next.user != user; });
+      if (std::none_of(first, last, [&](const Arrival& change) { return counts(change.item); }))
+        continue;
+      due.rows.push_back(user);
+      due.fresh_shares.push_back(
+          static_cast<float>(last - first) /
+          static_cast<float>(matrix().offsets[user + 1] - matrix().offsets[user]));
+    }
+    return due;
+  }
+
+  Due items_that_are_due() {
+    Array<float> pending = rearranged(old_.pending, merged_.old_items);
+    for (const Arrival& change : changes_) ++pending[change.item];
+    Due due;
+    for (Index item = 0; item < std::ssize(pending); ++item) {
+      if (pending[item] == 0 || pending[item] < kDueShare * model_.popularity[item]) continue;
+      due.rows.push_back(item);
+      due.fresh_shares.push_back(
+          std::min(std::exchange(pending[item], 0) / model_.popularity[item], 1.0F));
+    }
+    model_.pending = std::move(pending);
+    return due;
+  }
+
+  void refit(Role role, const Due& due) {
+    if (due.rows.empty()) return;
+    Side solved = solve(model_, role, due.rows, team_);
+    if (!model_.fold_in.is_exact) add_remainders(role, due, solved);
+    Side& side = role == Role::kUser ? *users_ : *items_;
+    for (Index k = 0; k < std::ssize(due.rows); ++k) {
+      std::copy_n(solved.factors.row(k), side.factors.rank(), side.factors.row(due.rows[k]));
+      if (model_.predicts_ratings) side.biases[due.rows[k]] = solved.biases[k];
+    }
+  }
+
+  // What a row had beyond its solution, it keeps, in the measure that its ratings are not fresh.
+  void add_remainders(Role role, const Due& due, Side& solved) const {
+    const Array<Index>& old_rows = role == Role::kUser ? merged_.old_users : merged_.old_items;
+    const Parameters& had = role == Role::kUser ? old_.users : old_.items;
+    std::vector<Index> known;
+    for (const Index row : due.rows) {
+      if (old_rows[row] != kUnknown) known.push_back(old_rows[row]);
+    }
+    if (known.empty()) return;
+    const Side before = solve(old_, role, known, team_);
+    for (Index k = 0, at = 0; k < std::ssize(due.rows); ++k) {
+      if (old_rows[due.rows[k]] == kUnknown) continue;
+      const float kept = 1 - due.fresh_shares[k];
+      solved.biases[k] += kept * (had.biases[known[at]] - before.biases[at]);
+      for (int j = 0; j < had.factors.rank(); ++j)
+        solved.factors.row(k)[j] +=
+            kept * (had.factors.row(known[at])[j] - before.factors.row(at)[j]);
+      ++at;
+    }
+  }
+
+  const Model& old_;
+  const Merged& merged_;
+  const Team& team_;
+  Model model_;
+  std::shared_ptr<Side> users_;  // What model_ shares, to write through until it is done.
+  std::shared_ptr<Side> items_;
+  std::vector<Arrival> changes_;
+};
+
+}  // namespace
+
+UpdateResult update(const Model& model, const Ratings& fresh, const Execution& execution) {
+  const Ratings& old = ratings_of(model, "update");
+  require_ratings(model, !fresh.are_events, "the new rows have no rating column");
+  const Duplicates asked =
+      fresh.duplicates == Duplicates::kDefault ? old.duplicates : fresh.duplicates;
+  const Duplicates rule = resolve(asked, old.are_events || fresh.are_events);
+
+  const std::int64_t cost = old.size() + FoldIn::cost(model, fresh.size());
+  return Team::run(execution, cost, [&](const Team& team) {
+    if (!model.predicts_ratings) refuse_dislikes(fresh, team);
+    const auto usual_weight =
+        static_cast<float>(old.by_user.weights.empty() ? 1 : model.fold_in.mean_weight);
+    const Merged merged = merge(old, fresh, rule, usual_weight, team);
+    const std::int64_t repeats = old.size() + fresh.size() - merged.ratings.size();
+    const bool were_dropped = asked == Duplicates::kDefault && rule == Duplicates::kLatest;
+    return UpdateResult{Update(model, merged, team).run(), were_dropped ? repeats : 0};
+  });
+}
+
+}  // namespace rankfold

@@ -1,0 +1,183 @@
+#include "solve/fold_in.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "solve/confidence.h"
+#include "support/require.h"
+
+namespace rankfold {
+namespace {
+
+using Target = FoldInRule::Target;
+
+// With no penalty, a row of few ratings would have no one solution.
+constexpr double kLeastPenalty = 1e-3;
+constexpr double kMostPenalty = 1e30;
+// What a pairwise loss leaves between a user's items and the usual one.
+constexpr float kMargin = 4.5F;
+// An item that overshoots enters everyone's list, so its events weigh less than in a user's row.
+constexpr double kItemCaution = 4;
+
+// Conjugate gradients are exact after a step for each entry, so on short rows they beat Cholesky.
+RowSolver solver_for(SparseDraft entries, int rank, bool nonnegative, const Team& team) {
+  const bool is_short = entries.size() < rank * (std::ssize(entries.offsets) - 1);
+  const Solver method = is_short && !nonnegative ? Solver::kConjugateGradient : Solver::kExact;
+  return {std::move(entries), rank, method, 2 * (rank + 1), team};
+}
+
+Side zeros(std::int64_t rows, int rank) {
+  return {Array<float>(rows, 0), {rows, rank, Array<float>(rows * detail::padded(rank), 0)}};
+}
+
+}  // namespace
+
+FoldIn::FoldIn(const Model& model, Role role, const Team& team)
+    : rule_(model.fold_in),
+      penalty_(role == Role::kUser ? rule_.users : rule_.items),
+      other_(role == Role::kUser ? model.items : model.users),
+      offset_(model.offset) {
+  if (role == Role::kItem) {
+    item_length_ = kItemCaution *
+                   std::reduce(model.popularity.begin(), model.popularity.end(), 0.0) /
+                   model.user_ids.size();
+  }
+  if (rule_.target != Target::kRating && other_.factors.rank() > 0) {
+    root_ = shared_root(gram(other_.factors, team), {.penalty = penalty_at(0), .missing_weight = 1},
+                        team);
+  }
+}
+
+std::int64_t FoldIn::cost(const Model& model, std::int64_t entries) {
+  return entries * (model.users.factors.rank() + 3);
+}
+
+Side FoldIn::solve(const SparseMatrix& rows, std::span<const float> biases,
+                   const Team& team) const {
+  const int rank = std::max(other_.factors.rank(), 1);
+  Side own = zeros(rows.rows(), rank);
+  if (rule_.target != Target::kRating && !root_) return own;
+
+  Problem problem = pose(rows, biases, team);
+  RowObjective goal = objective(problem);
+  goal.nonnegative = rule_.nonnegative;
+  if (!root_ && rule_.biases) goal.bias_penalty = static_cast<float>(penalty_.bias);
+  const Loss loss = solver_for(std::move(problem.entries), rank, goal.nonnegative, team)
+                        .solve(own, problem.other, goal);
+  require(std::isfinite(loss.errors + loss.penalties) && rescale(own, rule_.spread, team),
+          "the new ratings or weights are too far from the scale of the model's");
+  return own;
+}
+
+// The best factors are  inverse(A) sum w t f,  so an entry's part is  w t f . z,  where
+// A z = toward. That is the solution for targets of 0 and a prior of  toward / penalty.
+Array<float> FoldIn::pulls(const SparseMatrix& row, const float* factors, float bias,
+                           const float* toward, const Team& team) const {
+  const int rank = other_.factors.rank();
+  Array<float> parts(row.size(), 0);
+  if (rank == 0) return parts;
+
+  Problem problem = pose(row, {&bias, 1}, team);
+  RowObjective goal = objective(problem);
+  const double penalty = root_ ? goal.penalty : problem.penalties[0];
+  Side prior = zeros(1, rank);
+  for (int k = 0; k < rank; ++k) {
+    if (rule_.nonnegative && factors[k] == 0) {  // It is held there, and takes no part.
+      for (Index other = 0; other < problem.other.factors.rows(); ++other)
+        problem.other.factors.row(other)[k] = 0;
+    } else {
+      prior.factors.row(0)[k] = static_cast<float>(toward[k] / std::sqrt(rule_.spread) / penalty);
+    }
+  }
+  goal.priors = &prior.factors;
+
+  const SparseDraft& entries = problem.entries;
+  SparseDraft aimless = entries;
+  std::ranges::fill(aimless.values, 0.0F);
+  Side z = zeros(1, rank);
+  solver_for(std::move(aimless), rank, false, team).solve(z, problem.other, goal);
+  for (std::int64_t k = 0; k < row.size(); ++k) {
+    const float* const f = problem.other.factors.row(entries.indices[k]);
+    const double target = rule_.spread * entries.values[k] - bias;
+    parts[k] = static_cast<float>(entries.weights[k] * target *
+                                  std::transform_reduce(f, f + rank, z.factors.row(0), 0.0));
+  }
+  return parts;
+}
+
+// Few entries each get a copy of their row of the other side; many share a copy of all of it.
+FoldIn::Problem FoldIn::pose(const SparseMatrix& rows, std::span<const float> biases,
+                             const Team& team) const {
+  const bool are_few = rows.size() < other_.factors.rows();
+  const auto source = [&](std::int64_t k) {
+    return are_few ? rows.indices[k] : static_cast<Index>(k);
+  };
+  Problem problem{draft_like(rows, true, true),
+                  rearranged(other_, std::min(rows.size(), other_.factors.rows()), source, team),
+                  std::vector<float>(root_ ? 0 : rows.rows())};
+  std::ranges::fill(problem.other.biases, 0.0F);
+  // The kernels need a factor, even if it is blank.
+  if (other_.factors.rank() == 0) problem.other = zeros(problem.other.factors.rows(), 1);
+  if (!root_) rescale(problem.other, 1 / rule_.spread, team);
+
+  team.parallel_for(row_cuts(rows, 4), [&](auto begin, auto end) {
+    for (auto k = rows.offsets[begin]; k < rows.offsets[end]; ++k)
+      problem.entries.indices[k] = are_few ? static_cast<Index>(k) : rows.indices[k];
+    for (auto row = begin; row < end; ++row)
+      root_ ? pose_event_row(rows, row, biases[row], problem) : pose_rating_row(rows, row, problem);
+  });
+  return problem;
+}
+
+void FoldIn::pose_rating_row(const SparseMatrix& rows, std::int64_t row, Problem& problem) const {
+  const double per_spread = 1 / rule_.spread;
+  const double per_weight = 1 / rule_.mean_weight;
+  double total = 0;
+  for (auto k = rows.offsets[row]; k < rows.offsets[row + 1]; ++k) {
+    const double weight = rows.weights.empty() ? 1 : per_weight * rows.weights[k];
+    const double target = rows.values[k] - offset_ - other_.biases[rows.indices[k]];
+    problem.entries.weights[k] = static_cast<float>(weight);
+    problem.entries.values[k] = static_cast<float>(weight > 0 ? per_spread * target : 0);
+    total += weight;
+  }
+  problem.penalties[row] = penalty_at(total);
+}
+
+// An entry that is no event gets a missing cell's weight and target.
+void FoldIn::pose_event_row(const SparseMatrix& rows, std::int64_t row, float bias,
+                            Problem& problem) const {
+  const auto weight_of = [&](std::int64_t k) {
+    if (rows.values[k] <= 0) return 0.0;
+    return rows.weights.empty() ? 1 : rows.weights[k] / rule_.mean_weight;
+  };
+  const bool is_pairwise = rule_.target == Target::kMargin;
+  double length = 0;
+  for (auto k = rows.offsets[row]; is_pairwise && k < rows.offsets[row + 1]; ++k)
+    length += weight_of(k);
+
+  const auto kind = rule_.target == Target::kLogCount ? Confidence::kLog : Confidence::kLinear;
+  for (auto k = rows.offsets[row]; k < rows.offsets[row + 1]; ++k) {
+    double excess = rule_.alpha * weight_of(k);
+    if (excess > 0) {
+      excess *= is_pairwise ? 1 / item_length_.value_or(length)
+                            : strength(rows.values[k], kind, rule_.least_value);
+    }
+    problem.entries.weights[k] = static_cast<float>(std::min(1 + excess, kMostConfidence));
+    const float target = is_pairwise ? kMargin - bias - other_.biases[rows.indices[k]] : 1;
+    problem.entries.values[k] = weight_of(k) == 0 ? 0 : std::max(target, 0.0F);
+  }
+}
+
+RowObjective FoldIn::objective(const Problem& problem) const {
+  if (root_) return {.penalty = penalty_at(0), .missing_weight = 1, .root = &*root_};
+  return {.penalty = 1, .penalty_scales = problem.penalties};
+}
+
+float FoldIn::penalty_at(double weight) const {
+  const double penalty = penalty_.least + penalty_.scale * std::pow(weight, penalty_.power);
+  return static_cast<float>(std::clamp(penalty, kLeastPenalty, kMostPenalty));
+}
+
+}  // namespace rankfold
