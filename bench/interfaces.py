@@ -1,5 +1,7 @@
 """Each step of the main job from Python, and the whole job from the command line and C++."""
 
+import copy
+import pickle
 import subprocess
 import sys
 import tempfile
@@ -13,15 +15,19 @@ from workloads import generated, race
 
 import rankfold as rf
 
-EXAMPLE = Path(__file__).parents[1] / "build" / "bench-wheel" / "cpp" / "rankfold_example"
+EXAMPLE = (
+    Path(__file__).parents[1] / "build" / "bench-wheel" / "cpp" / "examples" / "rankfold_example"
+)
+
+
+def with_names(rows):
+    return rows.assign(user="u" + rows.user.astype(str), item="i" + rows.item.astype(str))
 
 
 def jobs(settings, folder):
-    _, columns, _ = generated(settings)
+    _, columns, later = generated(settings)
     numbered = pd.DataFrame(columns)
-    named = numbered.assign(
-        user="u" + numbered.user.astype(str), item="i" + numbered.item.astype(str)
-    )
+    named = with_names(numbered)
     timed = rf.Ratings(numbered.assign(time=np.arange(len(numbered))))
     numbered.to_csv(path := folder / "numbered.csv", index=False)
     named.to_csv(named_path := folder / "named.csv", index=False)
@@ -29,7 +35,11 @@ def jobs(settings, folder):
     numbered.to_csv(spaced := folder / "spaced.txt", sep=" ", index=False, header=False)
     model = rf.SGD(progress=False).fit(ratings)
     named_model = rf.SGD(progress=False).fit(named)
-    users = columns["user"][:1000].tolist()
+    users, items = (columns[role][:1000].tolist() for role in ("user", "item"))
+    model.save(saved := folder / "model.rankfold")
+    named_model.save(named_saved := folder / "named.rankfold")
+    new = pd.DataFrame(later)[:1000]
+    named_new = with_names(new).assign(user=lambda rows: rows.user + " (new)")
     command = [sys.executable, "-m", "rankfold", "evaluate", path]
     return {
         "`read_ratings`, integer ids": partial(rf.read_ratings, path),
@@ -55,16 +65,29 @@ def jobs(settings, folder):
         "`recommend_all`, string ids": named_model.recommend_all,
         "`recommend_all(n=100)`": partial(model.recommend_all, n=100),
         "`evaluate`, NDCG@10": partial(rf.evaluate, model, ratings, "ndcg@10"),
+        "`similar_items`, 1,000 calls": lambda: [model.similar_items(item) for item in items],
+        "`similar_users`, 1,000 calls": lambda: [model.similar_users(user) for user in users],
+        "`explain`, 1,000 calls": lambda: list(map(model.explain, users, items)),
+        "`user_vectors`": model.user_vectors,
+        "`update`, 1,000 ratings": lambda: copy.copy(model).update(new),
+        "`update`, 1,000 ratings by new string ids": lambda: copy.copy(named_model).update(
+            named_new
+        ),
+        "`save`": partial(model.save, saved),
+        "`load`": partial(rf.load, saved),
+        "`load`, string ids": partial(rf.load, named_saved),
+        "`pickle`, there and back": lambda: pickle.loads(pickle.dumps(model)),
         "`rankfold evaluate FILE`": partial(
             subprocess.run, command, check=True, capture_output=True
         ),
-        "C++ example, with its own parsing": partial(run_example, spaced),
+        "C++ example: `fit`": partial(run_example, spaced, "fit", folder / "cpp.rankfold"),
+        "C++ example: `recommend`": partial(run_example, spaced, "recommend", saved, str(users[0])),
     }
 
 
-def run_example(path):
+def run_example(path, *arguments):
     with path.open() as lines:
-        subprocess.run([EXAMPLE], stdin=lines, check=True, capture_output=True)
+        subprocess.run([EXAMPLE, *arguments], stdin=lines, check=True, capture_output=True)
 
 
 def operations(settings):

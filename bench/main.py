@@ -9,6 +9,7 @@ import descent
 import events
 import interfaces
 import lists
+import serving
 import sgd
 from workloads import DATA
 
@@ -21,6 +22,8 @@ SUITES = {
     "implicit-als": events.als_against_implicit,
     "bpr": events.bpr_against_implicit,
     "lists": lists.against_implicit,
+    "serving": serving.costs,
+    "updates": serving.against_a_new_fit,
     "descent": descent.against_numpy,
     "accuracy": accuracy.against_surprise,
     "ranking": accuracy.against_implicit,
