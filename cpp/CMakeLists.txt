@@ -15,6 +15,7 @@ add_library(rankfold STATIC
   src/io/tensor_reader.cpp
   src/io/tensor_writer.cpp
   src/kernels/dispatch.cpp
+  src/serve/backlog.cpp
   src/serve/catalogue.cpp
   src/serve/checks.cpp
   src/serve/predict.cpp

@@ -122,7 +122,7 @@ class TestRoundTrip:
             assert_allclose(found, model.predict(0, range(9)), atol=1e-5)
 
     def test_may_leave_out_who_rated_what(self, kind, columns, path):
-        model = kind().fit(columns)
+        model = kind().fit(columns).update(NEW_ROWS)
         model.save(path, ratings=False)
         assert not any(name.startswith("ratings") for name in safetensors.numpy.load_file(path))
         loaded = copy.deepcopy(rf.load(path))

@@ -99,6 +99,7 @@ class TestVisitors:
             {3.0: "5", 4.0: "1"},
             {3: 2, 4: 1, "3": 5},
             pd.Series([5, 1], [3, 4]),
+            pd.DataFrame({"item": [3, 4], "stars": [5, 1]}).set_index("item").stars,
         ):
             assert_same_list(model.recommend(ratings=form), expected)
         with pytest.warns(rf.RatingsWarning, match="left out 2 rows"):
@@ -127,6 +128,8 @@ class TestVisitors:
             ({"ratings": {3: 10**400}}, r"ratings\[3\].* must be finite"),
             ({"ratings": {3: 5, 4: "good"}}, r"ratings\[4\].* must be a number"),
             ({"ratings": {None: 5}}, "id is missing"),
+            ({"ratings": pd.Series([3, 4])}, "unclear what this Series holds"),
+            ({"ratings": pd.Series([3, 4], [8, 2], name="item")}, "unclear what this Series holds"),
             ({"ratings": {"": 5}}, "id is missing"),
             ({"ratings": {True: 5}}, "an id must be"),
             ({"ratings": {3: 3e38, 4: -3e38}}, "too far from the scale"),

@@ -92,12 +92,31 @@ class TestRatings:
     def test_without_weights_have_the_usual_one(self):
         weighted = {"user": [1, 2], "item": [7, 7], "rating": [1, 2], "weight": [10, 30]}
         assert rows(rf.SGD().fit(weighted).update(one_row(3, 7)).ratings_)[2] == (3, 7, 5, 20)
-        assert rows(rf.SGD().fit(one_row(3, 7)).update(weighted).ratings_)[2] == (3, 7, 5, 1)
+        assert rows(rf.SGD().fit(one_row(3, 7)).update(weighted, weight="weight").ratings_)[2] == (
+            3,
+            7,
+            5,
+            1,
+        )
 
     @quietly
     def test_that_are_none_or_nothing_new_change_nothing(self, kind, columns):
         model = kind().fit(columns).update(pd.DataFrame(columns)[:0]).update(columns)
         assert same_bits(model, kind().fit(columns))
+
+    def test_in_a_frame_are_read_as_the_training_set_was(self):
+        parcel = {"who": [1], "item": [7], "rating": [5], "weight": [900], "time": ["soon"]}
+        events = rf.Ratings(parcel, user="who", rating=False, weight=False, time=False)
+        model = rf.Popular().fit(events).update(parcel, user="who")
+        assert rows(model.ratings_) == [(1, 7, 2)]
+        with pytest.raises(TypeError, match="no option 'rank'"):
+            model.update(parcel, rank=3)
+
+    def test_that_are_all_missing_warn_and_change_nothing(self, columns):
+        model = rf.SGD().fit(columns).update({}).update([]).update(pd.DataFrame())
+        with pytest.warns(rf.RatingsWarning, match="left out 1 row with no rating"):
+            model.update(one_row("new", 1, None))
+        assert same_bits(model, rf.SGD().fit(columns))
 
     def test_keep_their_ids_as_given(self):
         model = rf.SGD().fit(one_row(5, "5")).update(one_row("4", 4))
@@ -153,6 +172,20 @@ class TestRows:
         for day in range(1, needed + 1):
             after = copy.deepcopy(after).update(one_row(-day, counts.argmax()))
             assert bool(moved(before, after, "item")) == (day == needed)
+
+    @pytest.mark.parametrize("kind", RATING_MODELS)
+    def test_of_busy_items_end_up_alike_row_by_row_or_in_one_batch(self, kind, large):
+        hit = np.bincount(large["item"]).argsort()[-30]
+        critics = np.setdiff1d(large["user"], large["user"][large["item"] == hit])[:150]
+        first = kind().fit(large)
+        batched = copy.copy(first).update(
+            {"user": critics, "item": [hit] * 150, "rating": [0.5] * 150}
+        )
+        streamed = copy.copy(first)
+        for user in critics:
+            streamed.update(one_row(user, hit, 0.5))
+        was, *others = (m.predict(m.users_, hit).mean() for m in (first, batched, streamed))
+        assert was - others[1] == pytest.approx(was - others[0], rel=0.15)
 
     def test_stay_nonnegative(self, split):
         model = rf.ALS(nonnegative=True).fit(split[0]).update(split[1])

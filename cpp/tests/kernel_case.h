@@ -34,7 +34,7 @@ inline void add_scaled(Row& total, double scale, const Row& x) {
 }
 
 /// Random factors and biases, as floats for the kernels and as doubles for the formulas.
-struct Parameters {
+struct Sample {
   int stride;
   Array<float> factors;
   Array<float> biases;
@@ -61,9 +61,9 @@ struct Case {
   float draw(float low, float high) { return std::uniform_real_distribution(low, high)(random); }
   int pick(int count) { return static_cast<int>(random() % count); }
 
-  Parameters parameters(int count, bool last_is_blank = false) {
-    Parameters made{stride, Array<float>(std::size_t{1} * count * stride, 0),
-                    Array<float>(count, 0), std::vector(count, Row(rank))};
+  Sample parameters(int count, bool last_is_blank = false) {
+    Sample made{stride, Array<float>(std::size_t{1} * count * stride, 0), Array<float>(count, 0),
+                std::vector(count, Row(rank))};
     const float size = 1 / std::sqrt(static_cast<float>(rank));
     for (int row = 0; row < count - last_is_blank; ++row) {
       made.biases[row] = draw(-1, 1);

@@ -10,9 +10,9 @@ namespace {
 using namespace testing;
 
 void check_sgd(Case c, int count, bool weighted) {
-  Parameters p = c.parameters(kUsers);
-  Parameters q = c.parameters(kItems, true);
-  const auto states_of = [&](const Parameters& side) {
+  Sample p = c.parameters(kUsers);
+  Sample q = c.parameters(kItems, true);
+  const auto states_of = [&](const Sample& side) {
     Array<RowState> states;
     for (const float bias : side.biases)
       states.push_back({bias, c.draw(0.5, 1.5), c.draw(0.9F, 1), c.draw(0.9F, 1)});
@@ -90,8 +90,8 @@ TEST(sgd_follows_its_formula) {
 }
 
 void check_descent(Case c, bool biases, bool weighted, float fixed_rate) {
-  Parameters own = c.parameters(kUsers);
-  Parameters other = c.parameters(kItems, true);
+  Sample own = c.parameters(kUsers);
+  Sample other = c.parameters(kItems, true);
   if (!biases) {
     std::ranges::fill(own.biases, 0);
     std::ranges::fill(other.biases, 0);
@@ -163,8 +163,8 @@ TEST(pairwise_steps_follow_their_formula) {
     constexpr float kKeep = 0.99F;
     constexpr float kBiasKeep = 0.97F;
     constexpr float kBiasShare = 0.3F;
-    Parameters p = c.parameters(kUsers);
-    Parameters q = c.parameters(kItems);
+    Sample p = c.parameters(kUsers);
+    Sample q = c.parameters(kItems);
     q.biases[0] = 9;  // Margins far out on both sides.
     std::vector<Triple> triples(kCount + kTriplesAtOnce);
     for (Triple& triple : triples) {
@@ -207,8 +207,8 @@ TEST(pairwise_steps_follow_their_formula) {
 TEST(a_panel_gives_scores_and_hits_whatever_the_batch) {
   for_each_case([](Case c) {
     constexpr int kCount = 7;
-    const Parameters p = c.parameters(kCount);
-    const Parameters q = c.parameters(kPanelItems);
+    const Sample p = c.parameters(kCount);
+    const Sample q = c.parameters(kPanelItems);
     Array<float> panel(q.biases);
     for (int k = 0; k < c.rank; ++k) {
       for (const Row& item : q.rows) panel.push_back(static_cast<float>(item[k]));
@@ -238,8 +238,8 @@ TEST(a_panel_gives_scores_and_hits_whatever_the_batch) {
 
 TEST(scores_are_dot_products_plus_biases) {
   for_each_case([](Case c) {
-    const Parameters p = c.parameters(kUsers);
-    const Parameters q = c.parameters(kItems);
+    const Sample p = c.parameters(kUsers);
+    const Sample q = c.parameters(kItems);
     std::vector<int> users(30);
     std::vector<int> items(30);
     std::ranges::generate(users, [&] { return c.pick(kUsers); });
@@ -256,7 +256,7 @@ TEST(scores_are_dot_products_plus_biases) {
 
 TEST(sparse_and_dense_products_agree_with_sums) {
   for_each_case([](Case c) {
-    const Parameters right = c.parameters(kItems);
+    const Sample right = c.parameters(kItems);
     std::vector<std::int64_t> offsets{0};
     std::vector<int> indices;
     std::vector<float> values;
@@ -270,7 +270,7 @@ TEST(sparse_and_dense_products_agree_with_sums) {
       }
       offsets.push_back(std::ssize(values));
     }
-    Parameters out = c.parameters(kUsers);
+    Sample out = c.parameters(kUsers);
     c.table.multiply_sparse({offsets.data(), indices.data(), values.data(), 0, kUsers},
                             right.factors.data(), c.stride, out.factors.data());
     out.check_equals(expected);

@@ -34,7 +34,7 @@ struct Slope {
 
 // Of  sum w (t - s)^2 + w0 sum s^2 over the missing + penalty |x - prior|^2 + kBiasPenalty b^2.
 Slope slope_at(const Row& x, double bias, const Row& prior, double penalty,
-               const SparseDraft& entries, int row, const Parameters& other, double missing_weight,
+               const SparseDraft& entries, int row, const Sample& other, double missing_weight,
                bool biases) {
   Slope slope{Row(x.size()), -kBiasPenalty * bias};
   add_scaled(slope.factors, -penalty, x);
@@ -60,9 +60,9 @@ void check_kernel(Case c, Method method, bool biases) {
   entries.indices.resize(entries.size() + kEntriesReadAhead, 0);
   entries.values.resize(entries.indices.size(), 9);
   entries.weights.resize(entries.indices.size(), 9);
-  Parameters own = c.parameters(kUsers);
-  const Parameters other = c.parameters(kColumns);
-  const Parameters priors = c.parameters(kUsers);
+  Sample own = c.parameters(kUsers);
+  const Sample other = c.parameters(kColumns);
+  const Sample priors = c.parameters(kUsers);
   const std::vector<float> scales{1, 2, 3, 1, 2, 3, 1, 8};
   Array<float> scratch(std::size_t{1} * (c.stride + 16) * (c.stride + 16 + kPackedRows), NAN);
   const SolveJob job{
@@ -116,10 +116,10 @@ TEST(each_method_ends_where_the_gradient_is_zero) {
 
 TEST(a_triangle_changes_no_product) {
   for_each_case([](Case c) {
-    const Parameters left = c.parameters(c.rank);
+    const Sample left = c.parameters(c.rank);
     for (const Triangle triangle :
          {Triangle::kUpperRight, Triangle::kLowerRight, Triangle::kUpperResult}) {
-      Parameters right = c.parameters(c.rank);
+      Sample right = c.parameters(c.rank);
       for (int r = 0; r < c.rank && triangle != Triangle::kUpperResult; ++r) {
         for (int k = 0; k < c.rank; ++k) {
           if (triangle == Triangle::kUpperRight ? k < r : k > r)
@@ -145,9 +145,9 @@ TEST(a_triangle_changes_no_product) {
 Loss check_missing_weight(Case c, Solver method, float missing_weight, const Team& team) {
   constexpr int kColumns = 700;  // Enough for the Gram matrix to come in parts.
   const SparseDraft entries = random_entries(c, kColumns);
-  const Parameters other = c.parameters(kColumns);
-  const Parameters priors = c.parameters(kUsers);
-  const auto side_of = [&](const Parameters& from) {
+  const Sample other = c.parameters(kColumns);
+  const Sample priors = c.parameters(kUsers);
+  const auto side_of = [&](const Sample& from) {
     const auto copy = [&](std::int64_t row, float* to) {
       std::copy_n(&from.factors[row * c.stride], c.rank, to);
     };

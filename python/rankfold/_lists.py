@@ -51,8 +51,8 @@ class Lists:
     def for_visitor(self, ratings: Any, *query: Any) -> Listed:
         if hasattr(ratings, "columns"):
             raise TypeError("ratings must be a mapping from item to rating, not a frame")
-        if hasattr(ratings, "keys"):  # A mapping, or a pandas Series.
-            rated = ratings if type(ratings) is dict else dict(ratings.items())
+        if hasattr(ratings, "keys"):
+            rated = ratings if type(ratings) is dict else _as_dict(ratings)
             found = self.recommender.recommend_to_dict(rated, *query)
             positions, scores = found or self._for_cells(rated, *query)
         else:
@@ -107,6 +107,19 @@ class Lists:
             "rank": ranks.astype(np.int32),
         }
         return pa.table(columns)
+
+
+def _as_dict(ratings: Any) -> dict[Any, Any]:
+    """From a mapping, or a pandas Series unless it may be a column whose index numbers rows."""
+    if hasattr(ratings, "iloc"):
+        index = ratings.index
+        is_column = ratings.name is not None or hasattr(index, "step")
+        if (is_column and index.name is None and index.dtype.kind in "iu") or not index.is_unique:
+            raise TypeError(
+                "it is unclear what this Series holds: give ratings=series.to_dict() if its index "
+                "is the items, or ratings=list(series) if its values are"
+            )
+    return dict(ratings.items())
 
 
 def _one_id(given: Any, kind: str, call: str, advice: str = "") -> int | str:

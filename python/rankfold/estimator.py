@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import os
+import threading
 from enum import Enum
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
@@ -57,6 +58,7 @@ class Estimator(Serving):
     progress: bool | None = None
 
     def __post_init__(self) -> None:
+        self._locks: dict[int, threading.Lock] = {}
         self._core_options()
 
     def fit(self: Self, train: Any, validation: Any = None) -> Self:
@@ -75,10 +77,11 @@ class Estimator(Serving):
         epochs = getattr(self, "epochs", 0)
         with progress_bar(self.progress, type(self).__name__, epochs) as on_epoch:
             model = options.fit(data, held_out, on_epoch, threads)
-        self._model, self._last_lists = model, None
+        with self._writing():
+            self._model, self._last_lists = model, None
         return self
 
-    def update(self: Self, new: Any) -> Self:
+    def update(self: Self, new: Any, **reading: Any) -> Self:
         """Learn from new ratings, users and items, at a small part of the cost of a fit.
 
         It refits the users whose ratings changed, and the items whose changed ratings have come to
@@ -90,6 +93,9 @@ class Estimator(Serving):
         new : Ratings or frame
             Only the new rows. A pair that the model has already is a repeated pair: by default
             the latest rating wins, with a warning, and events add up.
+        **reading
+            The keywords of `Ratings`, for a frame. By default a rating, time or weight column is
+            looked for only if the training set had one, and its ``duplicates`` holds.
 
         Examples
         --------
@@ -98,15 +104,12 @@ class Estimator(Serving):
         (array(['jam'], dtype=object), array([2.], dtype=float32))
         """
         threads = _options.threads(self.threads)
-        fresh = new_rows(new, self._fitted().ratings, threads)
-        while fresh is not None:
-            old = self._fitted()
-            model, replaced = old.update(fresh, threads)
-            warn_of_repeats(replaced)
-            # Else another thread got in first. A lock could stay shut in a forked child.
-            if self._model is old:
+        fresh = new_rows(new, self._fitted().ratings, reading, threads)
+        if fresh is not None:
+            with self._writing():
+                model, replaced = self._fitted().update(fresh, threads)
+                warn_of_repeats(replaced)
                 self._model, self._last_lists = model, None
-                break
         return self
 
     def save(self, path: str | os.PathLike[str], *, ratings: bool = True) -> None:
@@ -176,7 +179,11 @@ class Estimator(Serving):
         return f"{type(self).__name__}({', '.join(changed)})"
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_last_lists": None}
+        return self.__dict__ | {"_last_lists": None, "_locks": {}}
+
+    def _writing(self) -> threading.Lock:
+        """A lock for each process, since a forked child could inherit one that is shut."""
+        return self._locks.setdefault(os.getpid(), threading.Lock())
 
     @classmethod
     def _of(cls, model: _core.Model, threads: int | None) -> Estimator:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import warnings
+from collections.abc import Sized
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -147,15 +148,39 @@ def data_of(ratings: Any, threads: int | None = None) -> _core.Ratings:
     return (ratings if isinstance(ratings, Ratings) else Ratings(ratings, threads=threads))._data
 
 
-def new_rows(rows: Any, old: _core.Ratings | None, threads: int | None) -> _core.Ratings | None:
-    """As `data_of`, by the rule for duplicates that ``old`` was built with. None if it is empty."""
-    if isinstance(rows, Ratings):
+def new_rows(
+    rows: Any, old: _core.Ratings | None, given: dict[str, Any], threads: int | None
+) -> _core.Ratings | None:
+    """As `data_of`, with the columns and the rule for duplicates that ``old`` has, unless others
+    are ``given``. None if there is nothing in it."""
+    chosen: dict[str, Any] = dict.fromkeys(
+        ("user", "item", "rating", "time", "weight", "duplicates")
+    )
+    if foreign := given.keys() - chosen.keys():
+        raise TypeError(f"update takes no option {min(foreign)!r}")
+    if isinstance(rows, Ratings) and not given:
         return rows._data
-    table = from_frame(rows, dict.fromkeys(("user", "item", "rating", "time", "weight")))
-    if not any(map(len, table.columns.values())):
+    if isinstance(rows, Sized) and len(rows) == 0:
         return None
-    rule = None if old is None or old.duplicates.name == "default" else old.duplicates.name
-    return build(table, rule, threads)
+    if old is not None:
+        lacks = {
+            "rating": old.are_events,
+            "time": not len(old.times),
+            "weight": not len(old.weights),
+        }
+        chosen |= {role: False for role in lacks if lacks[role]}
+        if old.duplicates != _core.Duplicates.default:
+            chosen["duplicates"] = old.duplicates.name
+    chosen |= given
+    duplicates = chosen.pop("duplicates")
+    table = from_frame(rows.to_arrow() if isinstance(rows, Ratings) else rows, chosen)
+    with table.located_errors():
+        values = table.numbers("rating", np.float32)
+    count = len(table.columns["user"])
+    if count == 0 or (values is not None and np.isnan(values).all()):
+        warn_of_unrated(count)
+        return None
+    return build(table, duplicates, threads)
 
 
 def build(table: Table, duplicates: str | None, threads: int | None) -> _core.Ratings:

@@ -64,6 +64,15 @@ struct FoldInRule {
   double mean_weight = 1;
 };
 
+/// The changes, oldest first, that their items have not been solved for yet. Each has its pair's
+/// value and weight from before it; a new pair's weight was 0.
+struct Pending {
+  Shared<Index> users;
+  Shared<Index> items;
+  Shared<float> values;
+  Shared<float> weights;
+};
+
 /// score = offset + user bias + item bias + user factors . item factors
 ///
 /// Cheap to copy: copies share their arrays, which never change.
@@ -76,8 +85,8 @@ struct Model {
   Parameters items;
   /// All that it has learned from, under the ids above. Unset if it was saved without them.
   std::optional<Ratings> ratings;
+  Pending pending;           ///< Saved only with the ratings.
   Shared<float> popularity;  ///< Each item's number of users; by weight, in a model of events.
-  Shared<float> pending;     ///< Each item's number of ratings that came since it was last fitted.
   FoldInRule fold_in;
   /// False in a model of events, whose scores only rank. Its mean and offset are 0.
   bool predicts_ratings = true;

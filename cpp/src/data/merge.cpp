@@ -14,12 +14,6 @@
 namespace rankfold {
 namespace {
 
-Array<Index> inverse(const Array<Index>& positions, Index size) {
-  Array<Index> sources(size, kUnknown);
-  for (Index k = 0; k < std::ssize(positions); ++k) sources[positions[k]] = k;
-  return sources;
-}
-
 class Merger {
  public:
   Merger(const Ratings& old, const Ratings& fresh, Duplicates rule, float usual_weight,
@@ -31,10 +25,10 @@ class Merger {
         team_(team),
         users_(joined_ids(old.users, fresh.users, team)),
         items_(joined_ids(old.items, fresh.items, team)),
-        item_of_old_(translate(old.items, items_, team)),
+        user_numbers_(old.users, users_, team),
+        item_numbers_(old.items, items_, team),
         item_of_fresh_(translate(fresh.items, items_, team)),
         user_of_fresh_(translate(fresh.users, users_, team)),
-        old_users_(inverse(translate(old.users, users_, team), users_.size())),
         matrix_{items_.size(), Array<std::int64_t>(users_.size() + std::size_t{1}, 0)},
         arrivals_(fresh.size()) {
     if (!old.times.empty() && fresh.times.empty()) latest_time_ = std::ranges::max(old.times);
@@ -61,14 +55,14 @@ class Merger {
       }
     });
     return {{users_, items_, matrix_.finish(), std::move(times_), old_.are_events, old_.duplicates},
-            std::move(old_users_),
-            inverse(item_of_old_, items_.size()),
+            std::move(user_numbers_),
+            std::move(item_numbers_),
             std::move(arrivals_)};
   }
 
  private:
   std::pair<std::int64_t, std::int64_t> old_row(Index user) const {
-    const Index row = old_users_[user];
+    const Index row = user_numbers_.to_old[user];
     if (row == kUnknown) return {0, 0};
     return {old_.by_user.offsets[row], old_.by_user.offsets[row + 1]};
   }
@@ -78,7 +72,7 @@ class Merger {
     const Index user = user_of_fresh_[row];
     const auto [begin, end] = old_row(user);
     const Index* const old_items = old_.by_user.indices.data();
-    const auto item_of = [&](Index old_item) { return item_of_old_[old_item]; };
+    const auto item_of = [&](Index old_item) { return item_numbers_.of_old[old_item]; };
     std::int64_t added = 0;
     for (auto k = fresh_.by_user.offsets[row], at = begin; k < fresh_.by_user.offsets[row + 1];
          ++k) {
@@ -124,7 +118,7 @@ class Merger {
       std::copy_n(old.indices.begin() + from, count, matrix_.indices.begin() + to);
     } else {
       for (std::int64_t k = 0; k < count; ++k)
-        matrix_.indices[to + k] = item_of_old_[old.indices[from + k]];
+        matrix_.indices[to + k] = item_numbers_.of_old[old.indices[from + k]];
     }
     std::copy_n(old.values.begin() + from, count, matrix_.values.begin() + to);
     if (!old.weights.empty()) {
@@ -144,16 +138,21 @@ class Merger {
   const Team& team_;
   IdMap users_;
   IdMap items_;
-  Array<Index> item_of_old_;
+  Renumbering user_numbers_;
+  Renumbering item_numbers_;
   Array<Index> item_of_fresh_;
   Array<Index> user_of_fresh_;
-  Array<Index> old_users_;
   SparseDraft matrix_;
   Array<double> times_;
   Array<Merged::Arrival> arrivals_;
 };
 
 }  // namespace
+
+Renumbering::Renumbering(const IdMap& old, const IdMap& joined, const Team& team)
+    : of_old(translate(old, joined, team)), to_old(joined.size(), kUnknown) {
+  for (Index k = 0; k < old.size(); ++k) to_old[of_old[k]] = k;
+}
 
 Merged merge(const Ratings& old, const Ratings& fresh, Duplicates rule, float usual_weight,
              const Team& team) {

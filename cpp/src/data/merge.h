@@ -8,6 +8,14 @@
 
 namespace rankfold {
 
+/// Positions before and after more ids have joined an IdMap.
+struct Renumbering {
+  Renumbering(const IdMap& old, const IdMap& joined, const Team& team);
+
+  Array<Index> of_old;
+  Array<Index> to_old;  // kUnknown for a new id.
+};
+
 struct Merged {
   /// Where an entry of the fresh ratings went.
   struct Arrival {
@@ -18,8 +26,8 @@ struct Merged {
   };
 
   Ratings ratings;
-  Array<Index> old_users;  // Each user's position in the old ratings, or kUnknown.
-  Array<Index> old_items;
+  Renumbering users;
+  Renumbering items;
   Array<Arrival> arrivals;  // In the order of the entries.
 };
 

@@ -102,7 +102,8 @@ void replace_file(const fs::path& path, const std::function<void(const Sink&)>& 
     throw;
   }
   // Makes the new name last. Either file is whole, so a folder that cannot be synced is no failure.
-  ::fsync(Descriptor(target.parent_path(), O_RDONLY).number);
+  const Descriptor folder(target.parent_path(), O_RDONLY);
+  if (folder.number >= 0) ::fsync(folder.number);
 }
 
 }  // namespace rankfold

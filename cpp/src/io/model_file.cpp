@@ -1,5 +1,6 @@
 // Which tensors make a model. lay_out() lists them once, for both directions.
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <string>
 #include <type_traits>
@@ -93,7 +94,7 @@ class Loader {
     const Stored<T> stored = file_.read<Stored<T>>(name, 0)[0];
     if constexpr (Choice<T>) require_intact(stored <= static_cast<int>(last_of(T{})), name);
     if constexpr (std::floating_point<T>) require_intact(!std::isnan(stored), name);
-    value = static_cast<T>(stored);
+    value = std::bit_cast<T>(stored);
   }
 
   template <class T>
@@ -173,7 +174,6 @@ void lay_out(auto& file, auto& model) {
   file("user_biases", model.users.biases);
   file("item_biases", model.items.biases);
   file("popularity", model.popularity);
-  file("pending", model.pending);
   file("predicts_ratings", model.predicts_ratings);
   file("counts_events", model.counts_events);
   file("mean", model.mean);
@@ -205,6 +205,10 @@ void lay_out(auto& file, auto& model) {
   file("ratings.weights", model.ratings->by_user.weights);
   file("ratings.times", model.ratings->times);
   file("ratings.duplicates", model.ratings->duplicates);
+  file("ratings.pending.users", model.pending.users);
+  file("ratings.pending.items", model.pending.items);
+  file("ratings.pending.values", model.pending.values);
+  file("ratings.pending.weights", model.pending.weights);
 }
 
 TensorWriter tensors_of(const Model& model) {

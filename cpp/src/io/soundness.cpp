@@ -75,20 +75,31 @@ bool is_sound(const FoldInRule& rule, bool predicts_ratings) {
          is_unit(rule.least_value) && is_unit(rule.spread) && is_unit(rule.mean_weight);
 }
 
+bool is_sound(const Pending& pending, const Model& model, const Team& team) {
+  const std::size_t size = pending.users.size();
+  const auto are_among = [&](const Shared<Index>& positions, const IdMap& ids) {
+    return positions.size() == size &&
+           std::ranges::all_of(positions, [&](Index k) { return k >= 0 && k < ids.size(); });
+  };
+  return are_among(pending.users, model.user_ids) && are_among(pending.items, model.item_ids) &&
+         pending.values.size() == size && are_finite(pending.values, team) &&
+         pending.weights.size() == size && are_finite(pending.weights, team, 0.0F);
+}
+
 }  // namespace
 
 void require_sound(const Model& model, const Team& team) {
   check_side(model.users, model.user_ids, "user", team);
   check_side(model.items, model.item_ids, "item", team);
   require_intact(model.users.factors.rank() == model.items.factors.rank(), "rank");
-  for (const Shared<float>& counts : {model.popularity, model.pending}) {
-    require_intact(std::ssize(counts) == model.item_ids.size() && are_finite(counts, team, 0.0F),
-                   "count of ratings");
-  }
+  require_intact(std::ssize(model.popularity) == model.item_ids.size() &&
+                     are_finite(model.popularity, team, 0.0F),
+                 "popularity");
   require_intact(std::isfinite(model.mean) && std::isfinite(model.offset), "mean");
   require_intact(model.lowest <= model.highest, "range of ratings");
   require_intact(is_sound(model.fold_in, model.predicts_ratings), "fold_in");
   if (model.ratings) check_ratings(*model.ratings, team);
+  require_intact(is_sound(model.pending, model, team), "ratings.pending");
   try {
     validate(model.options);
   } catch (const std::invalid_argument& error) {

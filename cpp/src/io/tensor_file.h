@@ -34,7 +34,7 @@ class TensorWriter {
   /// Of one dimension, unless a shape is given.
   template <class T>
   void add(const std::string& name, const Shared<T>& values,
-           std::optional<std::vector<std::int64_t>> shape = {}) {
+           const std::optional<std::vector<std::int64_t>>& shape = {}) {
     tensors_.push_back({name,
                         dtype_of<T>(),
                         shape.value_or(std::vector{std::ssize(values)}),

@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <tuple>
+#include <utility>
 
 #include "io/checksum.h"
 #include "io/tensor_file.h"
@@ -17,7 +19,8 @@ class Stream {
       const std::size_t count = std::min(bytes.size(), kBlock - filled_);
       std::copy_n(bytes.begin(), count, block_.data() + filled_);
       bytes = bytes.subspan(count);
-      if ((filled_ += count) == kBlock) flush();
+      filled_ += count;
+      if (filled_ == kBlock) flush();
     }
   }
 
@@ -59,7 +62,8 @@ void TensorWriter::add(const std::string& name, const SharedFactors& factors) {
 // The layout allows no gaps, so those that need the most alignment go first.
 std::vector<TensorWriter::Tensor> TensorWriter::in_order() const {
   std::vector<Tensor> tensors = tensors_;
-  std::ranges::stable_sort(tensors, std::greater(), &Tensor::alignment);
+  std::ranges::sort(tensors, std::greater(),
+                    [](const Tensor& tensor) { return std::tie(tensor.alignment, tensor.name); });
   return tensors;
 }
 

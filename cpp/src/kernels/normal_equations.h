@@ -46,7 +46,7 @@ class NormalEquations {
   }
 
   void form_matrix(const RowProblem<S>& problem) const {
-    const std::int64_t rows = (size_ + kBand - 1) / kBand * kBand;
+    const std::int64_t rows = std::int64_t{size_ + kBand - 1} / kBand * kBand;
     __builtin_memset(system_.values, 0, rows * wide_.stride * sizeof(float));
     float* const packed = job_.scratch + wide_.stride;
     const std::int64_t end = job_.entries.offsets[problem.row + 1];

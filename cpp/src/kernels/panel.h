@@ -5,7 +5,7 @@
 namespace rankfold::kernels {
 namespace {
 
-constexpr int kPanelVectors = kPanelItems / RANKFOLD_LANES;
+constexpr std::int64_t kPanelVectors = kPanelItems / RANKFOLD_LANES;
 
 // Bit k is set if scores[k] > threshold. Late in a search none is, which the maximum shows sooner.
 RANKFOLD_INLINE std::uint64_t above(const Widest* scores, float threshold) {

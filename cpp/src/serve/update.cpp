@@ -9,6 +9,7 @@
 
 #include "data/entries.h"
 #include "data/merge.h"
+#include "serve/backlog.h"
 #include "serve/checks.h"
 #include "solve/confidence.h"
 #include "solve/fold_in.h"
@@ -20,10 +21,7 @@ namespace {
 using Arrival = Merged::Arrival;
 using Target = FoldInRule::Target;
 
-constexpr float kDueShare =
-    0.01F;  // Of an item's ratings, which must be new for it to be refitted.
-
-Array<float> rearranged(std::span<const float> values, std::span<const Index> sources) {
+Array<float> gathered(std::span<const float> values, std::span<const Index> sources) {
   Array<float> result(sources.size());
   std::ranges::transform(sources, result.begin(),
                          [&](Index source) { return source == kUnknown ? 0 : values[source]; });
@@ -58,18 +56,12 @@ class BiasTrend {
   double slope_ = 0;
 };
 
-Side solve(const Model& model, Role role, std::span<const Index> rows, const Team& team) {
-  const auto take = role == Role::kUser ? take_rows : take_columns;
+// `entries` has a row for each of `rows`.
+Side solve(const Model& model, Role role, std::span<const Index> rows, const SparseMatrix& entries,
+           const Team& team) {
   const Parameters& own = role == Role::kUser ? model.users : model.items;
-  return FoldIn(model, role, team)
-      .solve(take(model.ratings->by_user, rows, team), rearranged(own.biases, rows), team);
+  return FoldIn(model, role, team).solve(entries, gathered(own.biases, rows), team);
 }
-
-/// The rows to refit, and how much of each has changed since it last was.
-struct Due {
-  std::vector<Index> rows;
-  std::vector<float> fresh_shares;
-};
 
 class Update {
  public:
@@ -77,10 +69,10 @@ class Update {
       : old_(old), merged_(merged), team_(team), model_(old) {
     const auto grown = [&](const Parameters& side, const Array<Index>& sources) {
       const auto source = [&](std::int64_t row) { return sources[row]; };
-      return std::make_shared<Side>(rankfold::rearranged(side, std::ssize(sources), source, team));
+      return std::make_shared<Side>(rearranged(side, std::ssize(sources), source, team));
     };
-    users_ = grown(old.users, merged.old_users);
-    items_ = grown(old.items, merged.old_items);
+    users_ = grown(old.users, merged.users.to_old);
+    items_ = grown(old.items, merged.items.to_old);
     model_.users = share(users_);
     model_.items = share(items_);
     model_.user_ids = merged.ratings.users;
@@ -97,10 +89,13 @@ class Update {
     if (model_.fold_in.target == Target::kPopularity) return model_;
 
     refit(Role::kUser, users_with_changes([](Index /*item*/) { return true; }));
-    refit(Role::kItem, items_that_are_due());
+    const Backlog backlog(old_, merged_, changes_);
+    const Due items = backlog.due(model_.popularity);
+    refit(Role::kItem, items);
+    model_.pending = backlog.without(items);
     // New items were blank in the first round.
     refit(Role::kUser,
-          users_with_changes([&](Index item) { return merged_.old_items[item] == kUnknown; }));
+          users_with_changes([&](Index item) { return merged_.items.to_old[item] == kUnknown; }));
     return model_;
   }
 
@@ -122,7 +117,7 @@ class Update {
   }
 
   void count_changes() {
-    Array<float> popularity = rearranged(old_.popularity, merged_.old_items);
+    Array<float> popularity = gathered(old_.popularity, merged_.items.to_old);
     std::vector<double> gains(popularity.size());
     team_.for_each(changes_, [&](const Arrival& change) {
       gains[change.item] += vote(matrix(), change.entry) - vote(old_matrix(), change.old_entry);
@@ -136,7 +131,6 @@ class Update {
               "the new weights are too far from the scale of the model's");
     }
     model_.popularity = std::move(popularity);
-    model_.pending = Array<float>(gains.size(), 0);
   }
 
   // Fold-in gives a model of events no biases. Those that it has mostly say how popular an item is.
@@ -146,7 +140,7 @@ class Update {
     } else if (model_.fold_in.biases) {
       const BiasTrend trend(old_);
       for (Index item = 0; item < model_.item_ids.size(); ++item) {
-        const Index before = merged_.old_items[item];
+        const Index before = merged_.items.to_old[item];
         items_->biases[item] += trend.at(model_.popularity[item]) -
                                 (before == kUnknown ? 0 : trend.at(old_.popularity[before]));
       }
@@ -170,23 +164,10 @@ class Update {
     return due;
   }
 
-  Due items_that_are_due() {
-    Array<float> pending = rearranged(old_.pending, merged_.old_items);
-    for (const Arrival& change : changes_) ++pending[change.item];
-    Due due;
-    for (Index item = 0; item < std::ssize(pending); ++item) {
-      if (pending[item] == 0 || pending[item] < kDueShare * model_.popularity[item]) continue;
-      due.rows.push_back(item);
-      due.fresh_shares.push_back(
-          std::min(std::exchange(pending[item], 0) / model_.popularity[item], 1.0F));
-    }
-    model_.pending = std::move(pending);
-    return due;
-  }
-
   void refit(Role role, const Due& due) {
     if (due.rows.empty()) return;
-    Side solved = solve(model_, role, due.rows, team_);
+    const auto take = role == Role::kUser ? take_rows : take_columns;
+    Side solved = solve(model_, role, due.rows, take(matrix(), due.rows, team_), team_);
     if (!model_.fold_in.is_exact) add_remainders(role, due, solved);
     Side& side = role == Role::kUser ? *users_ : *items_;
     for (Index k = 0; k < std::ssize(due.rows); ++k) {
@@ -197,14 +178,17 @@ class Update {
 
   // What a row had beyond its solution, it keeps, in the measure that its ratings are not fresh.
   void add_remainders(Role role, const Due& due, Side& solved) const {
-    const Array<Index>& old_rows = role == Role::kUser ? merged_.old_users : merged_.old_items;
+    const Array<Index>& old_rows =
+        role == Role::kUser ? merged_.users.to_old : merged_.items.to_old;
     const Parameters& had = role == Role::kUser ? old_.users : old_.items;
     std::vector<Index> known;
     for (const Index row : due.rows) {
       if (old_rows[row] != kUnknown) known.push_back(old_rows[row]);
     }
     if (known.empty()) return;
-    const Side before = solve(old_, role, known, team_);
+    const SparseMatrix entries = role == Role::kUser ? take_rows(old_matrix(), known, team_)
+                                                     : columns_as_solved(old_, known, team_);
+    const Side before = solve(old_, role, known, entries, team_);
     for (Index k = 0, at = 0; k < std::ssize(due.rows); ++k) {
       if (old_rows[due.rows[k]] == kUnknown) continue;
       const float kept = 1 - due.fresh_shares[k];

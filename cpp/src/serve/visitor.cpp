@@ -84,8 +84,9 @@ Explanation explain(const Model& model, const FoldIn& fold_in, Index user, Index
   const Array<float> pulls = fold_in.pulls(row, p, why.user_bias, q, team);
   for (std::int64_t k = 0; k < row.size(); ++k)
     why.pulls.push_back({row.indices[k], row.values[k], pulls[k]});
-  std::ranges::stable_sort(why.pulls, std::greater(),
-                           [](const Explanation::Pull& each) { return std::abs(each.pull); });
+  std::ranges::sort(why.pulls, std::less(), [](const Explanation::Pull& each) {
+    return Ranked(std::abs(each.pull), each.item);
+  });
   why.score = static_cast<float>(why.score + product);
   why.remainder = static_cast<float>(product - std::reduce(pulls.begin(), pulls.end(), 0.0));
   return why;

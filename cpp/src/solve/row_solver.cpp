@@ -77,7 +77,7 @@ RowSolver::RowSolver(SparseDraft entries, int rank, Solver solver, int steps, co
       cuts_(cut_by_cost(entries_, rank, solver, steps)),
       heaviest_first_(cuts_.parts()) {
   std::iota(heaviest_first_.begin(), heaviest_first_.end(), 0);
-  std::ranges::stable_sort(heaviest_first_, std::greater(), [&](std::int64_t part) {
+  std::ranges::sort(heaviest_first_, std::greater(), [&](std::int64_t part) {
     return entries_.offsets[cuts_.end(part)] - entries_.offsets[cuts_.begin(part)];
   });
 }

@@ -191,7 +191,7 @@ void Team::gather(const Execution& execution, std::int64_t cost,
 }
 
 void Team::poll() const {
-  if (std::this_thread::get_id() == caller_) {
+  if (helpers_ == nullptr || std::this_thread::get_id() == caller_) {
     if (poll_) poll_();
   } else if (helpers_->has_failed()) {
     throw std::runtime_error("another task has failed");  // That one's exception is the one kept.

@@ -76,7 +76,6 @@ Model model_of(const Ratings& train, const Summary& summary, const AnyOptions& o
   for (const RowTotal& item : summary.items)
     amounts.push_back(static_cast<float>(item.*popularity));
   model.popularity = std::move(amounts);
-  model.pending = Array<float>(summary.items.size(), 0);
   return model;
 }
 
