@@ -88,26 +88,42 @@ def compare(events, model, fit_peer, repeats):
     }
 
 
-def als_against_implicit(settings):
-    """Both minimise the objective with which implicit has the best test NDCG."""
-    for name, events in workloads(settings):
-        fit = partial(fit_als, events, settings.threads)
-        error_of = error_at_tuning_rank(events, fit)
-        tuned = tune(
-            partial(error_of, steps=3),
-            {"confidence": 3},
-            penalty=(20, 50, 120, 300),
-            confidence=(2, 3, 5),
+def our_als(threads, rank, confidence, penalty, steps):
+    return rf.ImplicitALS(
+        rank=rank, epochs=EPOCHS, confidence="linear", alpha=confidence - 1, reg=penalty,
+        steps=steps, threads=threads, progress=False,
+    )  # fmt: skip
+
+
+def als_rows(events, settings):
+    """Both minimise the objective with which implicit has the best test NDCG. Each takes as few
+    steps as keep its own NDCG."""
+    fit, ours = partial(fit_als, events, settings.threads), partial(our_als, settings.threads)
+    error_of = error_at_tuning_rank(events, fit)
+    tuned = tune(
+        partial(error_of, steps=3),
+        {"confidence": 3},
+        penalty=(20, 50, 120, 300, 1000),
+        confidence=(2, 3, 5),
+    )
+    steps = fewest_steps(error_of, tuned)
+    our_steps = fewest_steps(
+        lambda **options: -events.our_ndcg(ours(TUNING_RANK, **options).fit(events.train)), tuned
+    )
+    for rank in settings.ranks or RANKS:
+        model, fit_peer = (
+            ours(rank, **tuned, steps=our_steps),
+            partial(fit, rank, **tuned, steps=steps),
         )
-        tuned["steps"] = fewest_steps(error_of, tuned)
-        for rank in settings.ranks or RANKS:
-            model = rf.ImplicitALS(
-                rank=rank, epochs=EPOCHS, confidence="linear", alpha=tuned["confidence"] - 1,
-                reg=tuned["penalty"], threads=settings.threads, progress=False,
-            )  # fmt: skip
-            row = compare(events, model, partial(fit, rank, **tuned), settings.repeats)
-            chosen = ", ".join(map(str, tuned.values()))
-            yield {"Data": name, **row, "Confidence, penalty, implicit's steps": chosen}
+        yield compare(events, model, fit_peer, settings.repeats) | {
+            "Confidence, penalty": ", ".join(map(str, tuned.values())),
+            "Steps: ours, implicit's": f"{our_steps}, {steps}",
+        }
+
+
+def als_against_implicit(settings):
+    for name, events in workloads(settings):
+        yield from ({"Data": name} | row for row in als_rows(events, settings))
 
 
 def bpr_against_implicit(settings):
