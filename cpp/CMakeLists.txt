@@ -2,7 +2,13 @@
 add_compile_options($<$<CONFIG:>:-O3>)
 
 add_library(rankfold STATIC
+  src/content/features.cpp
+  src/content/items.cpp
+  src/content/nearest.cpp
+  src/content/regression.cpp
+  src/content/text_level.cpp
   src/data/build_ratings.cpp
+  src/data/content.cpp
   src/data/encode_ids.cpp
   src/data/id_map.cpp
   src/data/merge.cpp
@@ -18,6 +24,8 @@ add_library(rankfold STATIC
   src/serve/backlog.cpp
   src/serve/catalogue.cpp
   src/serve/checks.cpp
+  src/serve/grow.cpp
+  src/serve/neighbours.cpp
   src/serve/predict.cpp
   src/serve/ranker.cpp
   src/serve/ranking_metrics.cpp
@@ -30,6 +38,7 @@ add_library(rankfold STATIC
   src/solve/confidence.cpp
   src/solve/dense.cpp
   src/solve/fold_in.cpp
+  src/solve/ridge.cpp
   src/solve/row_solver.cpp
   src/solve/side.cpp
   src/support/array.cpp
@@ -45,6 +54,7 @@ add_library(rankfold STATIC
   src/train/events.cpp
   src/train/gradient_descent.cpp
   src/train/implicit_als.cpp
+  src/train/knn.cpp
   src/train/popular.cpp
   src/train/ring.cpp
   src/train/sgd.cpp
@@ -53,7 +63,8 @@ add_library(rankfold STATIC
   src/train/start.cpp
   src/train/summary.cpp
   src/train/svd.cpp
-  src/train/tiles.cpp)
+  src/train/tiles.cpp
+  src/train/with_content.cpp)
 add_library(rankfold::rankfold ALIAS rankfold)
 target_compile_features(rankfold PUBLIC cxx_std_20)
 target_include_directories(rankfold PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> PRIVATE src)

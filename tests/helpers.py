@@ -2,6 +2,8 @@ import os
 import subprocess
 import sys
 import textwrap
+import warnings
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +11,40 @@ import pytest
 
 import rankfold as rf
 
-RATING_MODELS = [rf.Baseline, rf.SGD, rf.GradientDescent, rf.ALS]
+
+class _WithText:
+    """Gives each item a few words that follow from its id, so that fit needs only ratings."""
+
+    def fit(self, train, validation=None):
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", rf.RatingsWarning)
+            items = (train if isinstance(train, rf.Ratings) else rf.Ratings(train)).items
+        codes = {item: zlib.crc32(str(item).encode()) for item in items}
+        texts = {item: f"a{code % 5} b{code % 17} c{code % 31}" for item, code in codes.items()}
+        return super().fit(train, validation, item_text=texts)
+
+
+class TwoLevelMF(_WithText, rf.TwoLevelMF):
+    pass
+
+
+class ContentBased(_WithText, rf.ContentBased):
+    pass
+
+
+NEIGHBOUR_MODELS = [rf.UserKNN, rf.ItemKNN]
+RATING_MODELS = [
+    rf.Baseline,
+    rf.SGD,
+    rf.GradientDescent,
+    rf.ALS,
+    TwoLevelMF,
+    ContentBased,
+    *NEIGHBOUR_MODELS,
+]
 EVENT_MODELS = [rf.Popular, rf.ImplicitALS, rf.BPR]
 MODELS = RATING_MODELS + EVENT_MODELS
+VECTOR_MODELS = [kind for kind in MODELS if kind not in NEIGHBOUR_MODELS]
 
 
 def taking(option):
@@ -38,6 +71,10 @@ def parameters(model):
 
 
 def same_bits(first, second):
+    if isinstance(first, tuple(NEIGHBOUR_MODELS)):
+        pairs = first.ratings_
+        if not np.array_equal(first.predict(pairs), second.predict(pairs)):
+            return False
     return all(map(np.array_equal, parameters(first), parameters(second)))
 
 

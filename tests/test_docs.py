@@ -15,7 +15,17 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 @pytest.mark.parametrize(
     "module",
-    [rf, rf.datasets, rf.estimator, rf.evaluation, rf.models, rf.ratings, rf.serving, rf.splits],
+    [
+        rf,
+        rf.content,
+        rf.datasets,
+        rf.estimator,
+        rf.evaluation,
+        rf.models,
+        rf.ratings,
+        rf.serving,
+        rf.splits,
+    ],
 )
 def test_docstrings(module):
     failed, attempted = doctest.testmod(module, globs={"rf": rf})

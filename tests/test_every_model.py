@@ -7,12 +7,23 @@ import os
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from helpers import MODELS, RATING_MODELS, arrays, make, parameters, run_python, same_bits, taking
+from helpers import (
+    MODELS,
+    RATING_MODELS,
+    VECTOR_MODELS,
+    arrays,
+    make,
+    parameters,
+    run_python,
+    same_bits,
+    taking,
+)
 from numpy.testing import assert_allclose, assert_array_equal
 
 import rankfold as rf
@@ -27,6 +38,7 @@ def kind(request):
 
 
 class TestPredictions:
+    @pytest.mark.parametrize("kind", VECTOR_MODELS)
     def test_are_the_sum_of_the_parameters(self, kind, split):
         model, pairs = make(kind, clip=False).fit(split[0]), arrays(split[0])
         u, i = (
@@ -81,7 +93,7 @@ class TestIds:
     )
     def test_stay_distinct_and_as_given(self, kind, ids):
         table = {"user": ids * 3, "item": np.repeat([1, 2, 3], 4), "rating": [1, 2, 4, 5] * 3}
-        model = make(kind, clip=False).fit(table)
+        model = make(kind, clip=False, damping=1e9).fit(table)
         assert set(model.users_.tolist()) == set(ids)
         expected = model.mean_ + model.user_biases_ + model.item_biases_[0]
         expected += model.user_factors_ @ model.item_factors_[0]
@@ -122,7 +134,7 @@ class TestRatings:
             "left out 2 rows",
             "left out 1 row ",
         ]
-        assert {warning.filename for warning in caught} == {__file__}
+        assert {Path(warning.filename).parent for warning in caught} == {Path(__file__).parent}
         assert same_bits(model, kind().fit(columns))
 
     @factor_models
@@ -238,12 +250,12 @@ class TestThreads:
     def test_a_forked_child_fits_the_same_model(self, kind):
         code = f"""
             import os, signal, rankfold as rf
-            from helpers import make, same_bits
+            from helpers import MODELS, make, same_bits
             table = rf.datasets.generate(9000, 2000, 300_000)
-            model = make(rf.{kind.__name__}, epochs=2, threads=2).fit(table)
+            model = make(MODELS[{MODELS.index(kind)}], epochs=2, threads=2).fit(table)
             if os.fork() == 0:
                 signal.alarm(60)
-                again = make(rf.{kind.__name__}, epochs=2, threads=2).fit(table)
+                again = make(MODELS[{MODELS.index(kind)}], epochs=2, threads=2).fit(table)
                 os._exit(7 if same_bits(model, again) and len(again.recommend_all()) else 1)
             print(os.waitstatus_to_exitcode(os.wait()[1]))
         """
@@ -265,7 +277,7 @@ class TestSizes:
             ratings = rf.Ratings({{"user": np.arange(10**6), "item": np.arange(10**6)}})
             resource.setrlimit(resource.RLIMIT_AS, (8 << 30, 8 << 30))
             try:
-                rf.{kind.__name__}(rank=4096).fit(ratings)
+                rf.{kind.__name__}(rank=4000).fit(ratings)
             except MemoryError:
                 print("refused")
         """

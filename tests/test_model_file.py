@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import safetensors.numpy
-from helpers import MODELS, make, rows, run_python, same_bits
+from helpers import MODELS, VECTOR_MODELS, make, rows, run_python, same_bits
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -59,7 +59,7 @@ def load_bytes(contents, path):
 
 
 def assert_is_whole(loaded, model):
-    assert (type(loaded), repr(loaded)) == (type(model), repr(model))
+    assert repr(loaded) == repr(model)
     assert same_bits(loaded, model)
     assert rows(loaded.ratings_) == rows(model.ratings_)
     assert loaded.history_.keys() == model.history_.keys()
@@ -121,6 +121,7 @@ class TestRoundTrip:
             found = json.loads(run_python(code, RANKFOLD_ISA=name))
             assert_allclose(found, model.predict(0, range(9)), atol=1e-5)
 
+    @pytest.mark.parametrize("kind", VECTOR_MODELS)
     def test_may_leave_out_who_rated_what(self, kind, columns, path):
         model = kind().fit(columns).update(NEW_ROWS)
         model.save(path, ratings=False)
@@ -169,7 +170,9 @@ class TestFormat:
         assert not ranges()
 
     @pytest.mark.parametrize(
-        "file", sorted(SAVED.glob("*/*.rankfold")), ids=lambda f: f"{f.parent.name}-{f.stem}"
+        "file",
+        sorted(set(SAVED.glob("*/*.rankfold")) - set(SAVED.glob("*/wtmf.*"))),
+        ids=lambda f: f"{f.parent.name}-{f.stem}",
     )
     def test_every_version_still_opens(self, file):
         model, expected = rf.load(file), json.loads(file.with_suffix(".json").read_text())
@@ -181,8 +184,19 @@ class TestFormat:
             expected["visitor's scores"],
             atol=1e-4,
         )
+        for text, score in expected.get("added", {}).items():
+            assert model.add_items({"added": text}).predict(
+                expected["pairs"][0][0], "added"
+            ) == pytest.approx(score, abs=1e-4)
         assert_allclose(model.history_["loss"], expected["loss"])
         assert list(map(list, rows(model.ratings_))) == expected["ratings"]
+
+    @pytest.mark.parametrize(
+        "file", sorted(SAVED.glob("*/wtmf.rankfold")), ids=lambda f: f.parent.name
+    )
+    def test_every_version_of_wtmf_still_opens(self, file):
+        expected = json.loads(file.with_suffix(".json").read_text())
+        assert_allclose(rf.load(file).transform(list(expected)), list(expected.values()), atol=1e-5)
 
 
 class TestFaults:

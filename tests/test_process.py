@@ -35,6 +35,7 @@ def test_small_jobs_start_no_threads():
     code = """
         import os, rankfold as rf
         from helpers import MODELS
+        import rankfold._words  # Arrow starts a thread of its own.
         table = rf.datasets.generate(100, 50, 1000)
         before = len(os.listdir("/proc/self/task"))
         for model in MODELS:

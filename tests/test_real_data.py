@@ -4,6 +4,7 @@ import itertools
 import statistics
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import arrays
 
@@ -125,3 +126,50 @@ def test_thirty_updates_in_time_order_stay_close_to_a_new_fit(data, kind, share_
     for start, end in itertools.pairwise(cuts):
         model.update(table[start:end])
     assert rmse(model, test) < 1.02 * rmse(kind().fit(train), test)
+
+
+@pytest.mark.parametrize(
+    ("paths", "most_for_new", "most_for_all"),
+    [
+        (["ml-100k/u1.base", "ml-100k/u1.test", "ml-100k/text.csv"], 1.025, 0.918),
+        (["ml-1m/train.csv.gz", "ml-1m/test.csv.gz", "ml-1m/text.csv.gz"], 1.022, 0.843),
+    ],
+)
+def test_texts_help_new_and_rarely_rated_items(data, paths, most_for_new, most_for_all):
+    train, test = (frame(data / path) for path in paths[:2])
+    texts, both = rf.read_table(data / paths[2]).to_pandas(), pd.concat([train, test])
+    shuffled = texts.assign(text=np.random.default_rng(0).permutation(texts.text))
+    few = test[test.item.map(train.item.value_counts()).fillna(0) < 50]
+
+    def scores(item_text):
+        cold, usual = (
+            rf.TwoLevelMF().fit(part, item_text=item_text)
+            for part in (both[both.item % 5 != 0], train)
+        )
+        return np.array([rmse(cold, both[both.item % 5 == 0]), rmse(usual, few), rmse(usual, test)])
+
+    plain = scores(None)
+    assert (scores(texts) <= [most_for_new, 0.985 * plain[1], most_for_all]).all()
+    assert (scores(shuffled) <= 1.005 * plain).all()
+
+
+@pytest.mark.parametrize(("kind", "surprise"), [(rf.UserKNN, 0.9335), (rf.ItemKNN, 0.9359)])
+def test_neighbours_match_surprises(data, kind, surprise):
+    train, test = (rf.read_ratings(data / "ml-100k" / f"u1.{part}") for part in ("base", "test"))
+    assert rmse(kind().fit(train), test) <= surprise + 0.003
+
+
+@pytest.mark.parametrize(
+    ("path", "shape", "first"),
+    [
+        ("ml-100k/u.user", (943, 5), [1, 24, "M", "technician", "85711"]),
+        ("ml-100k/u.item", (1682, 23), [1, "Toy Story (1995)", "01-Jan-1995"]),
+        ("ml-1m/movies.dat", (3883, 3), [1, "Toy Story (1995)", "Animation|Children's|Comedy"]),
+        ("ml-1m/users.dat", (6040, 5), [1, "F", 1, 10, "48067"]),
+        ("ml-latest-small/movies.csv", (9742, 3), [1, "Toy Story (1995)"]),
+    ],
+)
+def test_published_side_tables_load(data, path, shape, first):
+    table = rf.read_table(data / path, encoding="utf-8" if path.endswith(".csv") else "latin-1")
+    assert table.shape == shape
+    assert [column[0].as_py() for column in table.columns[: len(first)]] == first

@@ -1,6 +1,7 @@
 """Every model's top-N lists, against a brute force in NumPy."""
 
 import _thread
+import functools
 import threading
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from helpers import MODELS, make, parameters
+from helpers import MODELS, NEIGHBOUR_MODELS, make, parameters
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -25,10 +26,13 @@ def table():
 
 @pytest.fixture(scope="module", params=MODELS)
 def model(request, table):
-    return request.param().fit(table)
+    return make(request.param, clip=False).fit(table)
 
 
+@functools.cache
 def all_scores(model):
+    if type(model) in NEIGHBOUR_MODELS:  # Whose predictions have a reference of their own.
+        return np.array([model.predict(user, model.items_) for user in model.users_])
     p, q, user_bias, item_bias = (part.astype(float) for part in parameters(model))
     return model.mean_ + p @ q.T + user_bias[:, None] + item_bias
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import EVENT_MODELS, MODELS, make, parameters, taking
+from helpers import EVENT_MODELS, MODELS, VECTOR_MODELS, make, parameters, taking
 from numpy.testing import assert_allclose, assert_array_equal
 from reference import ridge_rows
 
@@ -152,8 +152,14 @@ class TestVisitors:
         assert_allclose(scores_for(model, {3: 5 * scale, 4: scale}) / scale, expected, atol=0.01)
 
 
+@pytest.fixture(scope="module", params=[kind for kind in MODELS if kind is not rf.UserKNN])
+def explainer(request, columns):
+    return request.param().fit(columns)
+
+
 class TestExplanations:
-    def test_add_up_to_the_score(self, model, columns):
+    def test_add_up_to_the_score(self, explainer, columns):
+        model = explainer
         for user in model.users_[:20]:
             [item], [score] = model.recommend(user, 1)
             why = model.explain(user, item)
@@ -173,7 +179,11 @@ class TestExplanations:
 
     @pytest.mark.parametrize(
         "fresh",
-        [*(kind() for kind in MODELS), rf.ALS(nonnegative=True), rf.SGD(biases=False)],
+        [
+            *(kind() for kind in MODELS if kind is not rf.UserKNN),
+            rf.ALS(nonnegative=True),
+            rf.SGD(biases=False),
+        ],
         ids=repr,
     )
     def test_leave_no_remainder_for_a_user_who_was_just_solved(self, fresh, columns):
@@ -189,7 +199,8 @@ class TestExplanations:
             [why.pulls.sum() for why in found]
         )
 
-    def test_of_unknown_ids_are_the_fallback(self, model):
+    def test_of_unknown_ids_are_the_fallback(self, explainer):
+        model = explainer
         why = model.explain("new", 3)
         assert (len(why.pulls), why.user_bias, why.remainder) == (0, 0, 0)
         assert why.score == pytest.approx(model.predict("new", 3)[0])
@@ -237,12 +248,14 @@ class TestNeighbours:
             kind().fit(columns).similar_items(3)
 
 
-def test_the_vectors_inner_product_is_the_score(model):
+@pytest.mark.parametrize("kind", VECTOR_MODELS)
+def test_the_vectors_inner_product_is_the_score(kind, columns):
+    model = kind().fit(columns)
     (users, p), (items, q) = model.user_vectors(), model.item_vectors()
     assert (q.dtype, q.flags.c_contiguous, q.shape[1]) == (
         np.float32,
         True,
-        getattr(model, "rank", 0) + 2,
+        model.item_factors_.shape[1] + 2,
     )
     listed = model.recommend_all(n=len(items), include_seen=True)
     rows, places = np.searchsorted(users, listed["user"]), np.searchsorted(items, listed["item"])

@@ -1,3 +1,4 @@
+import math
 from collections import Counter
 
 import numpy as np
@@ -98,3 +99,15 @@ def test_folds_test_each_rating_once(extra, folds, seed):
 def test_a_bad_number_of_folds_is_refused_at_once(columns, folds):
     with pytest.raises(ValueError, match="folds"):
         rf.kfold(columns, folds)
+
+
+@pytest.mark.parametrize("side", ["user", "item"])
+def test_whole_users_or_items_are_held_out(columns, side):
+    split, ratings = getattr(rf, f"split_by_{side}"), rf.Ratings(columns)
+    train, test = split(ratings, test=0.25)
+    kept, held, every = (set(getattr(part, f"{side}s")) for part in (train, test, ratings))
+    assert (kept | held, kept & held, len(held)) == (every, set(), math.floor(len(every) / 4 + 0.5))
+    assert sorted(rows(train) + rows(test)) == rows(ratings)
+    assert rows(split(ratings, 0.25)[1]) == rows(test) != rows(split(ratings, 0.25, seed=1)[1])
+    with pytest.raises(ValueError, match="leaves none for training"):
+        split(ratings, 10**6)

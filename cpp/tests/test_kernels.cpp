@@ -289,4 +289,15 @@ TEST(the_callers_denormals_survive_a_kernel) {
   });
 }
 
+TEST(terms_are_added_where_the_indices_say) {
+  for_each_case([](Case c) {
+    const std::vector<std::int32_t> indices{2, 0, 2, 2, 2};
+    const std::vector<float> values{2, 3, 0, -1, 1};
+    std::vector<float> sums(12, 1);
+    c.table.add_terms({{1, 0, 0, 2}, {0, 1, 0, 2}, {0, 0, 1, 2}}, indices.data(), values.data(), 5,
+                      sums.data());
+    CHECK(sums == std::vector<float>{2, 4, 10, 27, 1, 1, 1, 1, 5, 3, 7, 25});
+  });
+}
+
 }  // namespace

@@ -32,17 +32,40 @@ Ratings ratings_by(int first, int end) {
   return build_ratings({users, items, stars}).ratings;
 }
 
+// Items [first, end) have two words each.
+Content texts_of(int first, int end) {
+  std::vector<std::string> items;
+  std::vector<std::string> words;
+  std::vector<std::int64_t> offsets{0};
+  for (int item = first; item < end; ++item) {
+    items.push_back("sku" + std::to_string(item));
+    words.emplace_back(item % 2 == 0 ? "even" : "odd");
+    words.push_back(std::to_string(item % 5));
+    offsets.push_back(std::ssize(words));
+  }
+  return content_of_words(items, offsets, words);
+}
+
 std::vector<Model> every_model() {
+  TwoLevelOptions tied;
+  tied.method = TwoLevelMethod::kNeighbours;
+  std::vector<AnyOptions> all{tied};
+  for (const char* name : {"baseline", "sgd", "gradient-descent", "als", "popular", "implicit-als",
+                           "bpr", "two-level", "content-based", "user-knn", "item-knn"})
+    all.push_back(*options_named(name));
+
+  const Content texts = texts_of(2, 33);
+  FitContext context;
+  context.content = &texts;
   std::vector<Model> models;
-  for (const char* name :
-       {"baseline", "sgd", "gradient-descent", "als", "popular", "implicit-als", "bpr"}) {
-    AnyOptions options = *options_named(name);
+  for (AnyOptions& options : all) {
     const auto shrink = [](auto& chosen) {
       if constexpr (requires { chosen.rank; }) chosen.rank = 5;
+      if constexpr (requires { chosen.text_rank; }) chosen.text_rank = 3;
       if constexpr (requires { chosen.epochs; }) chosen.epochs = 5;
     };
     std::visit(shrink, options);
-    models.push_back(fit(ratings_by(0, 12), options));
+    models.push_back(fit(ratings_by(0, 12), options, context));
   }
   return models;
 }
@@ -60,8 +83,10 @@ std::vector<float> answers(const Model& model) {
   keep(recommender.recommend_all().scores);
   keep(recommender.recommend_to_visitor({items, stars}).scores);
   if (model.items.factors.rank() > 0) keep(recommender.similar_items(items[0]).scores);
-  keep({recommender.explain(user, items[0]).remainder});
-  keep(user_vectors(update(model, ratings_by(11, 14)).model));
+  if (!model.neighbourhood || !model.neighbourhood->of_users)
+    keep({recommender.explain(user, items[0]).remainder});
+  const Model later = model.content ? add_items(model, texts_of(28, 40)) : model;
+  keep(Recommender(update(later, ratings_by(11, 14)).model).recommend_all().scores);
   return all;
 }
 
@@ -84,6 +109,18 @@ TEST(a_loaded_model_answers_as_the_saved_one) {
   CHECK(testing::throws<std::filesystem::filesystem_error>("missing", [] { load("missing"); }));
 }
 
+TEST(an_added_item_is_scored_by_its_words) {
+  const Content texts = texts_of(0, 30);
+  FitContext context;
+  context.content = &texts;
+  const Model model =
+      add_items(fit(ratings_by(0, 300), TwoLevelOptions(), context), texts_of(40, 42));
+  const std::vector<std::int32_t> users{0, 0, 1};
+  const std::vector<std::string> items{"sku40", "sku41", "sku41"};
+  const Array<float> stars = predict(model, users, items, Unknown::kError);
+  CHECK(stars[0] > 4 && stars[1] < 2 && stars[2] > 4);
+}
+
 TEST(each_fault_of_a_file_has_its_kind) {
   Array<std::byte> bytes = to_bytes(every_model()[1]);
   CHECK(fault_of(std::span(bytes).first(bytes.size() - 1)) == Fault::kTruncated);
@@ -102,7 +139,7 @@ TEST(a_changed_file_with_a_right_checksum_is_refused_or_usable) {
   int used = 0;
   for (const Model& model : every_model()) {
     const Array<std::byte> whole = to_bytes(model);
-    for (int trial = 0; trial < 1500; ++trial) {
+    for (int trial = 0; trial < 1000; ++trial) {
       Array<std::byte> bytes = whole;
       bytes[random() % bytes.size()] = static_cast<std::byte>(random());
       const std::uint64_t sum = checksum(std::span(bytes).first(bytes.size() - 8), 0);

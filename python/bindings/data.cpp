@@ -31,6 +31,25 @@ auto build(const Ids& users, const Ids& items, const std::optional<Vector<float>
   return std::tuple(std::move(built.ratings), built.unrated, built.merged);
 }
 
+Content of_words(const Ids& items, const Vector<std::int64_t>& offsets, const Ids& words,
+                 std::optional<int> threads) {
+  const IdColumn item_ids = borrow(items);
+  const std::span starts = borrow(offsets);
+  const IdColumn word_ids = borrow(words);
+  return run(threads, [&](const Execution& execution) {
+    return content_of_words(item_ids, starts, word_ids, execution);
+  });
+}
+
+Content of_vectors(const Ids& items, const Vector<float>& matrix, std::optional<int> threads) {
+  const IdColumn ids = borrow(items);
+  const std::span values = borrow(matrix);
+  const auto width = static_cast<int>(std::min<py::ssize_t>(matrix.shape(1), 1 << 30));
+  return run(threads, [&](const Execution& execution) {
+    return content_of_vectors(ids, values, width, execution);
+  });
+}
+
 }  // namespace
 
 void bind_data(py::module_& module) {
@@ -65,7 +84,13 @@ void bind_data(py::module_& module) {
       .def_property_readonly(
           "times", [](py::handle self) { return view(self.cast<const Ratings&>().times, self); });
 
+  py::class_<Content>(module, "Content").def_readonly("items", &Content::items);
+
+  module.def("content_of_words", of_words);
+  module.def("content_of_vectors", of_vectors);
   module.def("build_ratings", build);
+  module.def("split_by_user", splitter<split_by_user, TestSize, std::uint64_t>());
+  module.def("split_by_item", splitter<split_by_item, TestSize, std::uint64_t>());
   module.def("split_random", splitter<split_random, TestSize, std::uint64_t>());
   module.def("split_fold", splitter<split_fold, std::int64_t, std::int64_t, std::uint64_t>());
   module.def("split_by_time", splitter<split_by_time, TestSize>());

@@ -48,6 +48,11 @@ auto updated(const Model& model, const Ratings& fresh, std::optional<int> thread
   return std::pair(std::move(result.model), result.replaced);
 }
 
+template <class Result, Result (*call)(const Model&, const Content&, const Execution&)>
+Result with_content(const Model& model, const Content& content, std::optional<int> threads) {
+  return run(threads, [&](const Execution& execution) { return call(model, content, execution); });
+}
+
 void save_file(Model model, const std::filesystem::path& path, bool with_ratings) {
   if (!with_ratings) model.ratings.reset();
   run({}, [&](const Execution& execution) { save(model, path, execution); });
@@ -109,6 +114,8 @@ void bind_models(py::module_& module) {
       .def("user_vectors", vectors<user_vectors>)
       .def("item_vectors", vectors<item_vectors>)
       .def("update", updated)
+      .def("add_items", with_content<Model, add_items>)
+      .def("describe", with_content<Parameters, describe>)
       .def("save", save_file)
       .def(py::pickle(&pickled, &unpickled));
   module.def("load", load_file);

@@ -43,10 +43,12 @@ void start_from(Options& options, const Vector<float>& users, const Vector<float
   std::visit(set, options.any);
 }
 
-Model train(const Options& options, const Ratings& ratings, const Ratings* validation,
-            const std::function<void(const Epoch&)>& on_epoch, std::optional<int> threads) {
+Model train(const Options& options, const Ratings* ratings, const Ratings* validation,
+            const Content* content, const std::function<void(const Epoch&)>& on_epoch,
+            std::optional<int> threads) {
   return run(threads, [&](const Execution& execution) {
-    return fit(ratings, options.any, FitContext{execution, validation, on_epoch});
+    return fit(ratings != nullptr ? *ratings : Ratings(), options.any,
+               FitContext{execution, validation, on_epoch, content});
   });
 }
 
@@ -67,6 +69,11 @@ void bind_trainers(py::module_& module) {
   py::native_enum<Confidence>(module, "Confidence", "enum.Enum")
       .value("log", Confidence::kLog)
       .value("linear", Confidence::kLinear)
+      .finalize();
+
+  py::native_enum<TwoLevelMethod>(module, "TwoLevelMethod", "enum.Enum")
+      .value("ridge", TwoLevelMethod::kRidge)
+      .value("neighbours", TwoLevelMethod::kNeighbours)
       .finalize();
 
   py::class_<Options>(module, "Options")

@@ -8,6 +8,7 @@ True
 """
 
 from rankfold import datasets
+from rankfold._base import NotFittedError
 from rankfold._core import (
     DivergenceError,
     ModelFileError,
@@ -17,32 +18,54 @@ from rankfold._core import (
     instruction_set,
     instruction_sets,
 )
+from rankfold.content import WTMF, ContentBased, TwoLevelMF
 from rankfold.estimator import Estimator
 from rankfold.evaluation import evaluate
 from rankfold.explanation import Explanation
 from rankfold.loading import load
-from rankfold.models import ALS, BPR, SGD, Baseline, GradientDescent, ImplicitALS, Popular
+from rankfold.models import (
+    ALS,
+    BPR,
+    SGD,
+    Baseline,
+    GradientDescent,
+    ImplicitALS,
+    ItemKNN,
+    Popular,
+    UserKNN,
+)
 from rankfold.ratings import Ratings, RatingsWarning
-from rankfold.reading import read_ratings
-from rankfold.serving import NotFittedError
-from rankfold.splits import kfold, split_by_time, split_latest, split_random
+from rankfold.reading import read_ratings, read_table
+from rankfold.splits import (
+    kfold,
+    split_by_item,
+    split_by_time,
+    split_by_user,
+    split_latest,
+    split_random,
+)
 
 __all__ = [
     "ALS",
     "BPR",
     "SGD",
+    "WTMF",
     "Baseline",
+    "ContentBased",
     "DivergenceError",
     "Estimator",
     "Explanation",
     "GradientDescent",
     "ImplicitALS",
+    "ItemKNN",
     "ModelFileError",
     "NotFittedError",
     "Popular",
     "Ratings",
     "RatingsWarning",
+    "TwoLevelMF",
     "UnknownIdError",
+    "UserKNN",
     "__version__",
     "datasets",
     "default_threads",
@@ -52,7 +75,10 @@ __all__ = [
     "kfold",
     "load",
     "read_ratings",
+    "read_table",
+    "split_by_item",
     "split_by_time",
+    "split_by_user",
     "split_latest",
     "split_random",
 ]

@@ -34,21 +34,36 @@ def read_delimited(
     header: bool | None,
     encoding: str,
 ) -> Table:
+    layout, body = open_delimited(path, chosen, separator, header, encoding)
+    try:
+        roles, names = _find_columns(layout, chosen)
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+    rows = Rows(path, body, layout, list(roles.values()))
+    table = Table(dict(zip(roles, rows.parse(), strict=True)), names, rows.locate, from_text=True)
+    with table.located_errors():
+        for role in ("user", "item"):
+            table.columns[role] = unformatted(table.columns[role], role, b"+" in body)
+    return table
+
+
+def open_delimited(
+    path: Path,
+    chosen: Mapping[str, Choice],
+    separator: str | None,
+    header: bool | None,
+    encoding: str,
+) -> tuple[Layout, bytes]:
+    """Its layout, and the text below its header. With nothing ``chosen`` it is a side table."""
     text = _read_utf8(path, encoding)
     try:
         lines = list(_first_lines(text))
         layout = find_layout([line.group(1).decode() for line in lines], separator, header, chosen)
-        roles, names = _find_columns(layout, chosen)
     except (ValueError, csv.Error) as error:
         raise ValueError(f"{path}: {error}") from None
     start = lines[layout.skipped_lines - 1].end() if layout.skipped_lines else 0
     end = len(text) - len(tail := text[-1024:]) + len(tail.rstrip(b" \r\n"))
-    rows = Rows(path, text[start:end], layout, list(roles.values()))
-    table = Table(dict(zip(roles, rows.parse(), strict=True)), names, rows.locate, from_text=True)
-    with table.located_errors():
-        for role in ("user", "item"):
-            table.columns[role] = _unformatted(table.columns[role], role, b"+" in text)
-    return table
+    return layout, text[start:end]
 
 
 def _read_utf8(path: Path, encoding: str) -> bytes:
@@ -110,7 +125,7 @@ def _find_columns(
     return roles, {role: names[k] for role, k in roles.items()}
 
 
-def _unformatted(ids: pa.ChunkedArray, role: str, may_have_exponents: bool) -> pa.ChunkedArray:
+def unformatted(ids: pa.ChunkedArray, role: str, may_have_exponents: bool) -> pa.ChunkedArray:
     """Integer ids that were saved as floats: 7.0 is 7, and 9.78E+12 is past repair."""
     if may_have_exponents:
         rounded = pc.match_substring_regex(ids, r"^\d(\.\d+)?[eE]\+\d+$")

@@ -16,6 +16,9 @@ def run_demo() -> None:
     _fill_in_table()
     print()
     _score_generated_sample()
+    print()
+    _recommend_a_new_item()
+    print("\nNow try your own ratings: rankfold evaluate FILE")
 
 
 def _fill_in_table() -> None:
@@ -46,4 +49,21 @@ def _score_generated_sample() -> None:
     listed = zip(*model.recommend(0, n=3), strict=True)
     best = ", ".join(f"item {item} ({score:.2f})" for item, score in listed)
     print(f"\nUser 0's best unseen items, by {name}: {best}")
-    print("\nNow try your own ratings: rankfold evaluate FILE")
+
+
+def _recommend_a_new_item() -> None:
+    ratings, texts = rf.datasets.generate_with_text(users=500, items=300, ratings=30_000)
+    new = {
+        "Far Orbit": "A robot and its crew are lost on an alien planet.",
+        "June Letters": "A summer of love ends in a wedding.",
+        "The Last Alibi": "A detective finds a new witness to an old murder.",
+    }
+    model = rf.TwoLevelMF().fit(ratings, item_text=texts).add_items(new)
+    print("Three new films, which nobody has rated, recommended from their descriptions:\n")
+    lists = model.recommend_all(n=50).sort_by("rank").to_pylist()
+    for title, text in new.items():
+        fan, place = next((row["user"], row["rank"]) for row in lists if row["item"] == title)
+        why = model.explain(fan, title)
+        reason = why.pulls.argmax()
+        print(f"{title}: {text}\n  is number {place} on the list of user {fan}, who gave", end=" ")
+        print(f'{why.ratings[reason]:g} stars to "{texts[int(why.items[reason])]}"')

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from rankfold._cells import NOT_RATED
-from rankfold._roles import Choice, is_number, names_role
+from rankfold._roles import Choice, is_number, names_ids, names_role
 
 SPACES = " "  # As a separator: any run of spaces or tabs.
 STAND_IN = "\x1f"  # For a separator of several characters, which CSV parsers do not take.
@@ -66,7 +66,14 @@ def find_layout(
         and best.rows[0] == [*map(str, range(max(best.width, 3)))]
     ):
         raise ValueError("the first row may be a rating or numbered column names: set header=")
+    if not chosen and header is None and best.header is None and _may_be_names(best.rows):
+        raise ValueError("the first row may be a header or an item: set header=")
     return best
+
+
+def _may_be_names(rows: list[list[str]]) -> bool:
+    """Whether the first row is a few short words with no digit, as column names are."""
+    return all(re.fullmatch(r"[^\W\d]+( [^\W\d]+)?", cell) for cell in rows[0])
 
 
 def _layout(
@@ -122,6 +129,8 @@ def _is_title(row: list[str], width: int) -> bool:
 
 def _is_known_header(row: list[str] | None, chosen: Mapping[str, Choice]) -> bool:
     cells = row or []
+    if not chosen:  # A side table, which starts with its ids.
+        return len(cells) > 1 and any(cells[1:]) and names_ids(cells[0])
     return all(any(names_role(cell, role, chosen) for cell in cells) for role in ("user", "item"))
 
 

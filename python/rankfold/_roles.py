@@ -62,6 +62,11 @@ def names_role(name: object, role: str, chosen: Mapping[str, Choice]) -> bool:
     return any(_plain(name) in tier for tier in _NAMES[role])
 
 
+def names_ids(name: str) -> bool:
+    """Whether a header cell is a name for the ids of users or items."""
+    return _plain(name) == "id" or any(names_role(name, role, {}) for role in ("user", "item"))
+
+
 def find_roles(
     names: Sequence[object],
     chosen: Mapping[str, Choice],

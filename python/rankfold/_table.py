@@ -62,16 +62,16 @@ class Table:
 
 def from_frame(frame: Any, chosen: Mapping[str, Choice]) -> Table:
     """From a dict of columns, a pandas or polars frame, an Arrow table, or an array of rows."""
-    names, column = _columns_of(frame)
+    names, column = columns_of(frame)
     has_header = names != list(range(len(names)))
     roles = find_roles(
         names,
         chosen,
         has_header,
-        lambda k: _first_cells(_unwrapped(column(k))),
+        lambda k: _first_cells(unwrapped(column(k))),
     )
     return Table(
-        {role: _unwrapped(column(k)) for role, k in roles.items()},
+        {role: unwrapped(column(k)) for role, k in roles.items()},
         {role: names[k] for role, k in roles.items()},
     )
 
@@ -81,8 +81,8 @@ def from_pairs(users: Any, items: Any) -> Table:
     single = [_is_single(users), _is_single(items)]
     count = 1 if all(single) else len(items if single[0] else users)
     columns = {
-        "user": _repeated(users, count) if single[0] else _unwrapped(users),
-        "item": _repeated(items, count) if single[1] else _unwrapped(items),
+        "user": _repeated(users, count) if single[0] else unwrapped(users),
+        "item": _repeated(items, count) if single[1] else unwrapped(items),
     }
     return Table(columns, {"user": "users", "item": "items"})
 
@@ -95,7 +95,7 @@ def id_column(ids: Any, name: str) -> _core.Ids:
         getattr(ids, "ndim", 1) != 1 or not hasattr(ids, "__getitem__") or hasattr(ids, "columns")
     ):
         raise TypeError(f"{name} must be one id or one column of ids, not a {type(ids).__name__}")
-    table = Table({name: _repeated(ids, 1) if _is_single(ids) else _unwrapped(ids)}, {name: name})
+    table = Table({name: _repeated(ids, 1) if _is_single(ids) else unwrapped(ids)}, {name: name})
     with table.located_errors():
         return table.ids(name)
 
@@ -125,7 +125,7 @@ def _few_plain_ids(column: Any) -> _core.Ids | None:
     return None
 
 
-def _columns_of(frame: Any) -> tuple[list[Any], Callable[[int], Any]]:
+def columns_of(frame: Any) -> tuple[list[Any], Callable[[int], Any]]:
     if isinstance(frame, Mapping):
         return list(frame), list(frame.values()).__getitem__
     if hasattr(frame, "column_names"):  # Arrow
@@ -157,7 +157,7 @@ def _repeated(one_id: Any, count: int) -> Any:
     return np.full(count, one_id) if isinstance(one_id, int | np.integer) else [one_id] * count
 
 
-def _unwrapped(column: Any) -> Any:
+def unwrapped(column: Any) -> Any:
     """A pandas column as its NumPy array, where that loses nothing."""
     if isinstance(getattr(column, "dtype", None), np.dtype) and hasattr(column, "to_numpy"):
         return column.to_numpy()

@@ -15,7 +15,9 @@ import rankfold as rf
 from rankfold import _options
 from rankfold._demo import run_demo
 from rankfold.evaluation import parse_rankings
-from rankfold.models import KINDS
+from rankfold.loading import KINDS
+
+_MODELS = {name: kind for name, kind in KINDS.items() if issubclass(kind, rf.Estimator)}
 
 
 def _column(text: str) -> str | int | bool:
@@ -90,8 +92,13 @@ def _parser() -> argparse.ArgumentParser:
     evaluate.add_argument("file", help="delimited text (may be gzipped), .mat or .mtx")
     evaluate.add_argument(
         "--model",
-        choices=KINDS,
-        help="default: sgd, or implicit-als if there is no rating column",
+        choices=_MODELS,
+        help="default: sgd; implicit-als if there is no rating column; two-level with --item-text",
+    )
+    evaluate.add_argument(
+        "--item-text",
+        metavar="FILE",
+        help="a table of item ids and their texts, for two-level or content-based",
     )
     evaluate.add_argument(
         "--metrics",
@@ -106,9 +113,9 @@ def _parser() -> argparse.ArgumentParser:
     evaluate.add_argument("--json", action="store_true", help="print the scores as JSON")
     evaluate.add_argument(
         "--split",
-        choices=["random", "time", "latest"],
+        choices=["random", "time", "latest", "item", "user"],
         default="random",
-        help="test on random ratings (default), the latest, or each user's latest",
+        help="test on random ratings (default), the latest, each user's latest, items or users",
     )
     held_out = evaluate.add_mutually_exclusive_group()
     held_out.add_argument(
@@ -126,10 +133,15 @@ def _parser() -> argparse.ArgumentParser:
 def _evaluate(given: argparse.Namespace) -> None:
     parse_rankings(given.metrics or [])  # A typo should not cost a fit.
     train, test = _train_and_test(given)
-    given.model = given.model or ("implicit-als" if train.are_events else "sgd")
-    model = _model(given)
+    usual = ("implicit-als", "sgd") if given.item_text is None else ("content-based", "two-level")
+    given.model = given.model or usual[not train.are_events]
+    model, content = _model(given), {}
+    if given.item_text is not None:
+        if not hasattr(model, "add_items"):
+            raise ValueError(f"--item-text does not apply to --model {given.model}")
+        content["item_text"] = rf.read_table(given.item_text, encoding=given.encoding or "utf-8")
     started = time.perf_counter()
-    model.fit(train)
+    model.fit(train, **content)
     seconds = time.perf_counter() - started
     scores = rf.evaluate(model, test, given.metrics, min_rating=given.min_rating)
     if given.json:
@@ -146,7 +158,7 @@ def _evaluate(given: argparse.Namespace) -> None:
 
 
 def _model(given: argparse.Namespace) -> rf.Estimator:
-    kind, options = KINDS[given.model], _chosen(given, _MODEL_FLAGS)
+    kind, options = _MODELS[given.model], _chosen(given, _MODEL_FLAGS)
     if foreign := options.keys() - {field.name for field in dataclasses.fields(kind)}:
         flag = "--" + min(foreign).replace("_", "-")
         raise ValueError(f"{flag} does not apply to --model {given.model}")
@@ -160,8 +172,9 @@ def _train_and_test(given: argparse.Namespace) -> tuple[rf.Ratings, rf.Ratings]:
         return ratings, rf.read_ratings(given.test_file, **options)
     if given.test_variable is not None:
         return ratings, rf.read_ratings(given.file, **options | {"variable": given.test_variable})
-    if given.split == "random":
-        return rf.split_random(ratings, given.test, given.seed or 0)
+    at_random = {"random": rf.split_random, "item": rf.split_by_item, "user": rf.split_by_user}
+    if given.split in at_random:
+        return at_random[given.split](ratings, given.test, given.seed or 0)
     return (rf.split_by_time if given.split == "time" else rf.split_latest)(ratings, given.test)
 
 

@@ -9,6 +9,15 @@ from numpy.typing import NDArray
 
 _TRUE_RANK = 32
 _CHUNK = 1 << 14
+_TOPICS = (
+    "robot orbit crew planet alien starship laser galaxy",
+    "love wedding kiss letter summer heart bride dance",
+    "detective murder clue witness alibi poison police trial",
+    "cowboy ranch sheriff desert horse outlaw saloon gold",
+    "dragon wizard castle quest sword elf spell kingdom",
+    "ghost cellar curse scream midnight grave shadow blood",
+)
+_FILLERS = "a the of in and with story young old finds new lost secret city family"
 
 
 def generate(
@@ -57,6 +66,33 @@ def generate(
         score = rng.normal(user_bias[u] + item_bias[i] + taste, noise)
         rating[start : start + _CHUNK] = np.clip(np.round(2 * score) / 2, 0.5, 5)
     return {"user": user, "item": item, "rating": rating}
+
+
+def generate_with_text(
+    users: int, items: int, ratings: int, *, seed: int = 0
+) -> tuple[dict[str, NDArray[Any]], dict[int, str]]:
+    """Generate ratings, and for each item a text that says something of who will like it.
+
+    Each item has one of six topics, which gives it half of its words. Each user has a taste for
+    each topic, which is added to the ratings of `generate`.
+
+    Examples
+    --------
+    >>> ratings, texts = rf.datasets.generate_with_text(users=100, items=50, ratings=1000)
+    >>> len(texts), len(texts[0].split())
+    (50, 10)
+    """
+    columns = generate(users, items, ratings, noise=0.4, seed=seed)
+    rng = np.random.default_rng([seed, 1])
+    topics = rng.integers(len(_TOPICS), size=items)
+    tastes = np.round(rng.normal(0, 1.5, (users, len(_TOPICS)))) / 2
+    rating = columns["rating"] - 0.5 + tastes[columns["user"], topics[columns["item"]]]
+    words = np.array([topic.split() for topic in _TOPICS])
+    own = words[topics[:, None], rng.integers(words.shape[1], size=(items, 5))]
+    texts = rng.permuted(np.c_[own, rng.choice(_FILLERS.split(), (items, 5))], axis=1)
+    return columns | {"rating": rating.clip(0.5, 5).astype(np.float32)}, dict(
+        enumerate(map(" ".join, texts))
+    )
 
 
 def _distinct_cells(

@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import dataclasses
 import os
-import threading
-from enum import Enum
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,10 +17,6 @@ from rankfold.ratings import Ratings, data_of, new_rows, warn_of_repeats
 from rankfold.serving import Serving
 
 Self = TypeVar("Self", bound="Estimator")
-
-# How to check an option, by its annotation.
-_CHECKS = {"int": _options.whole, "float": _options.real, "bool": _options.flag}
-_NOT_SAVED = ("threads", "progress")  # They belong to a machine, not to a model.
 
 
 @dataclasses.dataclass(kw_only=True, eq=False, repr=False)
@@ -51,15 +45,7 @@ class Estimator(Serving):
         By default a bar appears after a second, in a terminal or a notebook.
     """
 
-    _NAME: ClassVar[str]  # In the core, in files and on the command line.
-
-    seed: int = 0
-    threads: int | None = None
     progress: bool | None = None
-
-    def __post_init__(self) -> None:
-        self._locks: dict[int, threading.Lock] = {}
-        self._core_options()
 
     def fit(self: Self, train: Any, validation: Any = None) -> Self:
         """Learn from ratings. If this fails or is interrupted, the model stays as it was.
@@ -71,15 +57,7 @@ class Estimator(Serving):
             If given, training stops early and keeps the epoch with the best score on these: the
             RMSE or, for a model of events, NDCG@10.
         """
-        options, threads = self._core_options(), self.threads
-        data = data_of(train, threads)
-        held_out = None if validation is None else data_of(validation, threads)
-        epochs = getattr(self, "epochs", 0)
-        with progress_bar(self.progress, type(self).__name__, epochs) as on_epoch:
-            model = options.fit(data, held_out, on_epoch, threads)
-        with self._writing():
-            self._model, self._last_lists = model, None
-        return self
+        return self._fit(train, validation, None)
 
     def update(self: Self, new: Any, **reading: Any) -> Self:
         """Learn from new ratings, users and items, at a small part of the cost of a fit.
@@ -105,12 +83,15 @@ class Estimator(Serving):
         """
         threads = _options.threads(self.threads)
         fresh = new_rows(new, self._fitted().ratings, reading, threads)
-        if fresh is not None:
-            with self._writing():
-                model, replaced = self._fitted().update(fresh, threads)
-                warn_of_repeats(replaced)
-                self._model, self._last_lists = model, None
-        return self
+        if fresh is None:
+            return self
+
+        def updated() -> _core.Model:
+            model, replaced = self._fitted().update(fresh, threads)
+            warn_of_repeats(replaced)
+            return model
+
+        return self._swap(updated)
 
     def save(self, path: str | os.PathLike[str], *, ratings: bool = True) -> None:
         """Write the model to one file, for `load` or for C++. An old file is replaced in one step.
@@ -161,61 +142,11 @@ class Estimator(Serving):
     def item_factors_(self) -> NDArray[np.float32]:
         return self._fitted().items.factors
 
-    @property
-    def history_(self) -> dict[str, NDArray[np.float64]]:
-        """For each epoch its ``loss`` and, if it has them, its ``train_rmse`` and its
-        ``validation_rmse`` or ``validation_ndcg``."""
-        epochs = self._fitted().history
-        scores = ("train_rmse", "validation_rmse", "validation_ndcg")
-        names = [
-            "loss",
-            *(name for name in scores if epochs and getattr(epochs[0], name) is not None),
-        ]
-        return {name: np.array([getattr(epoch, name) for epoch in epochs]) for name in names}
-
-    def __repr__(self) -> str:
-        values = ((field, getattr(self, field.name)) for field in dataclasses.fields(self))
-        changed = sorted(f"{f.name}={value!r:.40}" for f, value in values if value != f.default)
-        return f"{type(self).__name__}({', '.join(changed)})"
-
-    def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_last_lists": None, "_locks": {}}
-
-    def _writing(self) -> threading.Lock:
-        """A lock for each process, since a forked child could inherit one that is shut."""
-        return self._locks.setdefault(os.getpid(), threading.Lock())
-
-    @classmethod
-    def _of(cls, model: _core.Model, threads: int | None) -> Estimator:
-        """Around a loaded model, with the options that it was fitted with."""
-        options = model.options
-        names = (field.name for field in dataclasses.fields(cls) if field.name not in _NOT_SAVED)
-        values = {name: options.get(name) for name in names}
-        values |= {name: value.name for name, value in values.items() if isinstance(value, Enum)}
-        estimator = cls(**values, threads=threads)
-        estimator._model = model
-        return estimator
-
-    def _core_options(self) -> _core.Options:
-        """The options as the core takes them, checked."""
-        options = _core.Options(self._NAME)
-        for field in dataclasses.fields(self):
-            value = getattr(self, field.name)
-            if value is not None or field.default is not None:
-                self._set_option(options, field, value)
-        options.validate()
-        return options
-
-    def _set_option(
-        self, options: _core.Options, field: dataclasses.Field[Any], value: Any
-    ) -> None:
-        """Sets a number, a flag or a choice. A model with another kind of option overrides this."""
-        kind = str(field.type).removesuffix(" | None")
-        if field.name == "seed":
-            value = _options.seed(value)
-        elif kind in _CHECKS:
-            value = _CHECKS[kind](field.name, value)
-        else:
-            value = _options.choice(field.name, value, type(options.get(field.name)).__members__)
-        if field.name not in _NOT_SAVED:
-            options.set(field.name, value)
+    def _fit(self: Self, train: Any, validation: Any, content: _core.Content | None) -> Self:
+        options, threads = self._core_options(), self.threads
+        data = data_of(train, threads)
+        held_out = None if validation is None else data_of(validation, threads)
+        epochs = getattr(self, "epochs", 0)
+        with progress_bar(self.progress, type(self).__name__, epochs) as on_epoch:
+            model = options.fit(data, held_out, content, on_epoch, threads)
+        return self._swap(lambda: model)

@@ -4,15 +4,31 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
+from typing import Any
 
 from rankfold import _core, _options
-from rankfold.estimator import Estimator
-from rankfold.models import KINDS
+from rankfold._base import Base
+from rankfold.content import WTMF, ContentBased, TwoLevelMF
+from rankfold.models import (
+    ALS,
+    BPR,
+    SGD,
+    Baseline,
+    GradientDescent,
+    ImplicitALS,
+    ItemKNN,
+    Popular,
+    UserKNN,
+)
+
+_KINDS: tuple[type[Base], ...] = (
+    *(SGD, ALS, GradientDescent, Baseline, ImplicitALS, BPR, Popular),
+    *(TwoLevelMF, ContentBased, UserKNN, ItemKNN, WTMF),
+)
+KINDS = {kind._NAME: kind for kind in _KINDS}
 
 
-def load(
-    path: str | os.PathLike[str], *, mapped: bool = True, threads: int | None = None
-) -> Estimator:
+def load(path: str | os.PathLike[str], *, mapped: bool = True, threads: int | None = None) -> Any:
     """Open a model that Python or C++ saved, with its options. No code in the file is run.
 
     Parameters

@@ -244,6 +244,48 @@ class BPR(_EpochModel):
     blocks: int | None = None
 
 
-KINDS: dict[str, type[Estimator]] = {
-    kind._NAME: kind for kind in (SGD, ALS, GradientDescent, Baseline, ImplicitALS, BPR, Popular)
-}
+@dataclass(kw_only=True, eq=False, repr=False)
+class _NeighbourModel(Estimator):
+    neighbours: int = 100
+    shrinkage: float | None = None
+    damping: float = 0.4
+    clip: bool = True
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class ItemKNN(_NeighbourModel):
+    """`Baseline`, corrected by how the user rated the items that are most like this one.
+
+    Without a rating column it is a model of events: a score is the sum of the similarities.
+
+    Parameters
+    ----------
+    neighbours : int
+        How many are kept for each item.
+    shrinkage : float, optional
+        How many ratings in common halve a similarity: 100, or 10 for events.
+    damping : float
+        Added to the sum of the similarities, so that a few weak neighbours count for little.
+
+    Examples
+    --------
+    >>> clicks = {"user": [1, 1, 2, 2, 3, 4, 4], "item": [7, 8, 7, 8, 7, 5, 6]}
+    >>> rf.ItemKNN().fit(clicks).recommend(3, n=1)[0]
+    array([8])
+    """
+
+    _NAME = "item-knn"
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class UserKNN(_NeighbourModel):
+    """`Baseline`, corrected by how the most similar users rated the item. Otherwise as `ItemKNN`.
+
+    Examples
+    --------
+    >>> clicks = {"user": [1, 1, 2, 2, 3, 4, 4], "item": [7, 8, 7, 8, 7, 5, 6]}
+    >>> rf.UserKNN().fit(clicks).recommend(3, n=1)[0]
+    array([8])
+    """
+
+    _NAME = "user-knn"

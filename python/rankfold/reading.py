@@ -1,14 +1,17 @@
-"""Ratings from files."""
+"""Ratings and side data from files."""
 
 from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rankfold import _options
 from rankfold._roles import Choice
 from rankfold.ratings import Ratings, build
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 
 def read_ratings(
@@ -64,13 +67,40 @@ def read_ratings(
         except (ValueError, OSError, EOFError, OverflowError) as error:
             raise ValueError(f"{path}: {error}") from None
 
-    if sep is not None and (not isinstance(sep, str) or not sep or set(sep) & set('"\r\n')):
-        raise ValueError(f"sep must be text without quotes or line ends, not {sep!r}")
     from rankfold._delimited import read_delimited
 
-    has_header = None if header is None else _options.flag("header", header)
-    table = read_delimited(path, chosen, sep, has_header, encoding)
+    table = read_delimited(path, chosen, *_layout_options(sep, header), encoding)
     return Ratings._of(build(table, duplicates, threads))
+
+
+def read_table(
+    path: str | os.PathLike[str],
+    *,
+    sep: str | None = None,
+    header: bool | None = None,
+    encoding: str = "utf-8",
+) -> pa.Table:
+    """Read side data, such as item texts, from delimited text whose first column is the id.
+
+    Ids are read as `read_ratings` reads them. Another column becomes numbers if all of its cells
+    are; empty cells are null. Without a header the names are ``id``, ``1``, ``2`` and so on. The
+    options are those of `read_ratings`.
+
+    Examples
+    --------
+    >>> movies = rf.read_table("movies.csv")  # doctest: +SKIP
+    """
+    from rankfold._side_table import read_side_table
+
+    path = Path(path).expanduser()
+    path.open("rb").close()
+    return read_side_table(path, *_layout_options(sep, header), encoding)
+
+
+def _layout_options(sep: str | None, header: bool | None) -> tuple[str | None, bool | None]:
+    if sep is not None and (not isinstance(sep, str) or not sep or set(sep) & set('"\r\n')):
+        raise ValueError(f"sep must be text without quotes or line ends, not {sep!r}")
+    return sep, None if header is None else _options.flag("header", header)
 
 
 def _read_mat(path: Path, variable: str | None) -> Any:

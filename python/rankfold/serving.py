@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rankfold import _core, _options
-from rankfold._lists import Listed, Lists, rules
+from rankfold import _options
+from rankfold._base import UNKNOWN, Base
+from rankfold._lists import Listed
 from rankfold._table import from_frame, from_pairs, given_ids
 from rankfold.explanation import Explanation
 from rankfold.ratings import Ratings
@@ -16,19 +17,9 @@ from rankfold.ratings import Ratings
 if TYPE_CHECKING:
     import pyarrow as pa
 
-_UNKNOWN = dict(_core.Unknown.__members__)
 
-
-class NotFittedError(ValueError, AttributeError):
-    """The model was used before `fit`."""
-
-
-class Serving:
+class Serving(Base):
     """Each call reads the model once, so beside a `fit` or an `update` it sees one whole model."""
-
-    threads: int | None
-    _model: _core.Model | None = None
-    _last_lists: Lists | None = None
 
     def predict(
         self, users: Any, items: Any = None, *, unknown: str = "fallback"
@@ -53,7 +44,7 @@ class Serving:
         array([4.], dtype=float32)
         """
         model, threads = self._fitted(), _options.threads(self.threads)
-        rule = _options.choice("unknown", unknown, _UNKNOWN)
+        rule = _options.choice("unknown", unknown, UNKNOWN)
         if items is not None:
             table = from_pairs(users, items)
         elif isinstance(users, Ratings):
@@ -170,7 +161,7 @@ class Serving:
         >>> bool(abs(parts - why.score) < 1e-5)
         True
         """
-        rule = _options.choice("unknown", unknown, _UNKNOWN)
+        rule = _options.choice("unknown", unknown, UNKNOWN)
         return self._lists(self._fitted()).explain(user, item, rule, _options.threads(self.threads))
 
     def item_vectors(self) -> tuple[NDArray[Any], NDArray[np.float32]]:
@@ -194,31 +185,3 @@ class Serving:
         model = self._fitted()
         ids = given_ids(model.user_ids)
         return ids, model.user_vectors(_options.threads(self.threads)).reshape(len(ids), -1)
-
-    def _fitted(self) -> _core.Model:
-        model = self._model
-        if model is None:
-            raise NotFittedError(f"this {type(self).__name__} is not fitted: call fit first")
-        return model
-
-    def _lists(self, model: _core.Model) -> Lists:
-        """Made on first use. Another thread may be updating, so it is checked against the model."""
-        lists = self._last_lists
-        if lists is None or lists.model is not model:
-            lists = self._last_lists = Lists(model, _options.threads(self.threads))
-        return lists
-
-    def _query(
-        self,
-        n: int,
-        among: Any,
-        exclude: Any,
-        include_seen: bool = False,
-        unknown: str = "fallback",
-    ) -> tuple[Any, ...]:
-        return (
-            _options.whole("n", n, bits=63),
-            rules(among, exclude, _options.flag("include_seen", include_seen)),
-            _options.choice("unknown", unknown, _UNKNOWN),
-            _options.threads(self.threads),
-        )

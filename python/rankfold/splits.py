@@ -50,6 +50,23 @@ def split_latest(ratings: Any, test: float = 0.2) -> tuple[Ratings, Ratings]:
     return _wrap(_core.split_latest(data_of(ratings), _size(test)))
 
 
+def split_by_item(ratings: Any, test: float = 0.2, seed: int = 0) -> tuple[Ratings, Ratings]:
+    """Hold out every rating of random items: a share of the items, or a number.
+
+    Examples
+    --------
+    >>> train, test = rf.split_by_item(rf.datasets.generate(100, 50, 1000), test=5)
+    >>> len(test.items), set(train.items) & set(test.items)
+    (5, set())
+    """
+    return _wrap(_core.split_by_item(data_of(ratings), _size(test), _options.seed(seed)))
+
+
+def split_by_user(ratings: Any, test: float = 0.2, seed: int = 0) -> tuple[Ratings, Ratings]:
+    """Hold out every rating of random users: a share of the users, or a number."""
+    return _wrap(_core.split_by_user(data_of(ratings), _size(test), _options.seed(seed)))
+
+
 def kfold(ratings: Any, folds: int = 5, seed: int = 0) -> Iterator[tuple[Ratings, Ratings]]:
     """Yield ``folds`` pairs of train and test, in which each rating is tested once.
 

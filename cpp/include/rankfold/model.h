@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -73,6 +74,39 @@ struct Pending {
   Shared<float> weights;
 };
 
+/// How a model gets an item's parameters from its content; docs/content.md has the formulas.
+struct ContentLevel {
+  enum class Use : std::uint8_t {
+    kRegression,  ///< The item's features, times `weights`.
+    kNeighbours,  ///< The mean of the rated items whose `directions` are nearest to its own.
+    kDirection,   ///< Its vector, scaled to a fixed length.
+    kVector,
+  };
+
+  Use use = Use::kRegression;
+  std::optional<IdMap> words;  ///< The vocabulary. Unset if the content is vectors.
+  Shared<float> scales;        ///< For each word, or each column of the vectors.
+  Shared<float> centres;       ///< For each column.
+  /// With the next two, WTMF: what turns a text into a vector. Empty for a regression.
+  SharedFactors word_vectors;
+  float penalty = 0;
+  float missing_weight = 0;
+  Parameters weights;        ///< A row for each word or column, and one for a constant.
+  SharedFactors directions;  ///< A row for each item.
+  int neighbours = 0;
+};
+
+/// A nearest-neighbour model has no factors. In their place a score has the mean residual of the
+/// user's, or the item's, neighbours, weighted by similarity.
+struct Neighbourhood {
+  bool of_users = false;
+  int count = 0;
+  float shrinkage = 0;
+  float damping = 0;
+  SparseMatrix nearest{};  ///< Each row's neighbours, and their similarities.
+  std::shared_ptr<const class NeighbourIndex> index{};
+};
+
 /// score = offset + user bias + item bias + user factors . item factors
 ///
 /// Cheap to copy: copies share their arrays, which never change.
@@ -85,7 +119,10 @@ struct Model {
   Parameters items;
   /// All that it has learned from, under the ids above. Unset if it was saved without them.
   std::optional<Ratings> ratings;
-  Pending pending;           ///< Saved only with the ratings.
+  Pending pending;                        ///< Saved only with the ratings, as the next is.
+  std::optional<Parameters> item_priors;  ///< What fold-in draws the items to, in place of 0.
+  std::optional<ContentLevel> content;
+  std::optional<Neighbourhood> neighbourhood;
   Shared<float> popularity;  ///< Each item's number of users; by weight, in a model of events.
   FoldInRule fold_in;
   /// False in a model of events, whose scores only rank. Its mean and offset are 0.
@@ -125,6 +162,7 @@ Scores evaluate(const Model& model, const Ratings& test, const Execution& execut
 
 /// Rows of rank + 2 floats, end to end, in the order of the ids. A user's is its factors, 1, and
 /// the offset plus its bias; an item's is its factors, its bias, and 1. Their product is the score.
+/// A nearest-neighbour model has none, and refuses.
 Array<float> user_vectors(const Model& model, const Execution& execution = {});
 Array<float> item_vectors(const Model& model, const Execution& execution = {});
 

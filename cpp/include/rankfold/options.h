@@ -140,8 +140,71 @@ struct BprOptions : EpochOptions {
   std::optional<int> blocks{};  ///< As in SgdOptions, but at most one for 32 items.
 };
 
-using AnyOptions = std::variant<BaselineOptions, SgdOptions, GradientDescentOptions, AlsOptions,
-                                PopularOptions, ImplicitAlsOptions, BprOptions>;
+// The models below read the items' content, or compare rows of ratings. The last three learn from
+// events if Ratings::are_events.
+
+/// Weighted textual matrix factorization, of TF-IDF rows of length 1.
+struct WtmfOptions : CommonOptions {
+  static constexpr std::string_view kName = "wtmf";
+
+  int rank = 100;
+  int epochs = 8;
+  double reg = 0.2;
+  std::optional<double>
+      missing_weight{};     ///< Of a word that a text lacks; one that it has weighs 1.
+  int max_words = 100'000;  ///< Those that are in the most texts.
+};
+
+/// WtmfOptions, as part of another model's.
+struct TextOptions {
+  int text_rank = WtmfOptions().rank;
+  int text_epochs = WtmfOptions().epochs;
+  double text_reg = WtmfOptions().reg;
+  std::optional<double> missing_weight{};
+  int max_words = WtmfOptions().max_words;
+};
+
+enum class TwoLevelMethod : std::uint8_t {
+  kRidge,       ///< SGD, and a regression from the content to the items' factors and biases.
+  kNeighbours,  ///< WTMF, and ALS with each item's factors tied to its nearest items' by `alpha`.
+};
+
+/// Penalties and starts are those of SGD or of ALS, by the method.
+struct TwoLevelOptions : FactorOptions, TextOptions {
+  static constexpr std::string_view kName = "two-level";
+
+  TwoLevelMethod method = TwoLevelMethod::kRidge;
+  int neighbours = 60;
+  double alpha = 0.3;
+};
+
+/// An item's factors are the direction of its content, and a user's are fitted to those.
+struct ContentBasedOptions : CommonOptions, TextOptions {
+  static constexpr std::string_view kName = "content-based";
+
+  std::optional<double> reg{};  ///< On a user's factors.
+  bool clip = true;
+};
+
+struct KnnOptions : CommonOptions {
+  int neighbours = 100;
+  std::optional<double> shrinkage{};  ///< How many ratings in common halve a similarity.
+  double damping = 0.4;  ///< The similarity of an imagined neighbour who agrees with the biases.
+  bool clip = true;
+};
+
+struct UserKnnOptions : KnnOptions {
+  static constexpr std::string_view kName = "user-knn";
+};
+
+struct ItemKnnOptions : KnnOptions {
+  static constexpr std::string_view kName = "item-knn";
+};
+
+using AnyOptions =
+    std::variant<BaselineOptions, SgdOptions, GradientDescentOptions, AlsOptions, PopularOptions,
+                 ImplicitAlsOptions, BprOptions, WtmfOptions, TwoLevelOptions, ContentBasedOptions,
+                 UserKnnOptions, ItemKnnOptions>;
 
 /// The default options of the model whose kName this is, if there is one.
 std::optional<AnyOptions> options_named(std::string_view name);
@@ -177,6 +240,15 @@ void for_each_option(Options& options, const Visit& visit) {
   RANKFOLD_OPTION(nonnegative);
   RANKFOLD_OPTION(alpha);
   RANKFOLD_OPTION(confidence);
+  RANKFOLD_OPTION(method);
+  RANKFOLD_OPTION(neighbours);
+  RANKFOLD_OPTION(text_rank);
+  RANKFOLD_OPTION(text_epochs);
+  RANKFOLD_OPTION(text_reg);
+  RANKFOLD_OPTION(missing_weight);
+  RANKFOLD_OPTION(max_words);
+  RANKFOLD_OPTION(shrinkage);
+  RANKFOLD_OPTION(damping);
 #undef RANKFOLD_OPTION
 }
 

@@ -10,6 +10,11 @@
 
 namespace rankfold {
 
+struct SparseRow {
+  std::span<const Index> indices;
+  std::span<const float> values;
+};
+
 /// Compressed sparse rows: row r is entries [offsets[r], offsets[r + 1]), in rising column order.
 struct SparseMatrix {
   Index columns = 0;
@@ -20,6 +25,11 @@ struct SparseMatrix {
 
   Index rows() const { return static_cast<Index>(offsets.size() - 1); }
   std::int64_t size() const { return offsets.back(); }
+  std::int64_t length(std::int64_t row) const { return offsets[row + 1] - offsets[row]; }
+  SparseRow row(std::int64_t index) const {
+    return {indices.subspan(offsets[index], length(index)),
+            values.subspan(offsets[index], length(index))};
+  }
   float weight(std::int64_t entry) const { return weights.empty() ? 1 : weights[entry]; }
 };
 
@@ -32,8 +42,8 @@ enum class Duplicates : std::uint8_t {
   kError,
 };
 
-/// Cheap to copy. Every user and item has at least one rating, and no pair has two. The contents do
-/// not depend on the order of the rows that they were built from.
+/// Cheap to copy. Every user has at least one rating, and so has every item but in Model::ratings;
+/// no pair has two. The contents do not depend on the order of the rows that they were built from.
 struct Ratings {
   IdMap users;
   IdMap items;

@@ -25,6 +25,12 @@ Split split_random(const Ratings& ratings, TestSize test, std::uint64_t seed = 0
 Split split_fold(const Ratings& ratings, std::int64_t fold, std::int64_t folds,
                  std::uint64_t seed = 0, const Execution& execution = {});
 
+/// Tests on all the ratings of random users, or items: `test` counts those.
+Split split_by_user(const Ratings& ratings, TestSize test, std::uint64_t seed = 0,
+                    const Execution& execution = {});
+Split split_by_item(const Ratings& ratings, TestSize test, std::uint64_t seed = 0,
+                    const Execution& execution = {});
+
 /// Tests on the latest ratings. Ratings that share a time stay on one side.
 Split split_by_time(const Ratings& ratings, TestSize test, const Execution& execution = {});
 

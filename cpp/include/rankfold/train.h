@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "rankfold/content.h"
 #include "rankfold/execution.h"
 #include "rankfold/model.h"
 #include "rankfold/options.h"
@@ -14,6 +15,8 @@ struct FitContext : Execution {
   /// If set, training stops early and returns the epoch that scored best on these ratings.
   const Ratings* validation = nullptr;
   std::function<void(const Epoch&)> on_epoch{};
+  /// For the models that read it. Items that are only here become items of the model too.
+  const Content* content = nullptr;
 };
 
 /// The same ratings and options give the same bits at any thread count, on one instruction set.
@@ -25,7 +28,14 @@ Model fit(const Ratings& train, const AlsOptions& options, const FitContext& con
 Model fit(const Ratings& train, const ImplicitAlsOptions& options, const FitContext& context = {});
 Model fit(const Ratings& train, const BprOptions& options, const FitContext& context = {});
 Model fit(const Ratings& train, const PopularOptions& options, const FitContext& context = {});
+Model fit(const Ratings& train, const TwoLevelOptions& options, const FitContext& context = {});
+Model fit(const Ratings& train, const ContentBasedOptions& options, const FitContext& context = {});
+Model fit(const Ratings& train, const UserKnnOptions& options, const FitContext& context = {});
+Model fit(const Ratings& train, const ItemKnnOptions& options, const FitContext& context = {});
 /// Such as Model::options.
 Model fit(const Ratings& train, const AnyOptions& options, const FitContext& context = {});
+
+/// The model's items are the texts, and its users are the words. It has no ratings.
+Model fit(const Content& texts, const WtmfOptions& options, const Execution& execution = {});
 
 }  // namespace rankfold

@@ -30,6 +30,35 @@ SparseDraft draft_like(const SparseMatrix& matrix, bool has_values, bool has_wei
   return draft;
 }
 
+SparseDraft draft_of(const SparseMatrix& matrix) {
+  SparseDraft draft = draft_like(matrix, true, false);
+  std::ranges::copy(matrix.indices, draft.indices.begin());
+  std::ranges::copy(matrix.values, draft.values.begin());
+  return draft;
+}
+
+SparseMatrix matrix_of(std::span<std::vector<Listed>> lists, Index columns, const Team& team) {
+  SparseDraft matrix{columns};
+  for (const auto& list : lists) matrix.offsets.push_back(matrix.size() + std::ssize(list));
+  matrix.allocate(true, false);
+  team.parallel_for(Cuts::by_size(matrix.offsets, 1, kGrain / 8), [&](auto begin, auto end) {
+    for (auto row = begin; row < end; ++row) {
+      std::ranges::sort(lists[row], {}, &Listed::item);
+      std::ranges::transform(lists[row], matrix.indices.begin() + matrix.offsets[row],
+                             &Listed::item);
+      std::ranges::transform(lists[row], matrix.values.begin() + matrix.offsets[row],
+                             &Listed::score);
+    }
+  });
+  return matrix.finish();
+}
+
+Array<Index> every_position(Index size) {
+  Array<Index> positions(size);
+  std::iota(positions.begin(), positions.end(), 0);
+  return positions;
+}
+
 Cuts row_cuts(const SparseMatrix& matrix, std::int64_t cost) {
   const std::int64_t parts = matrix.size() * cost / kGrain;
   return Cuts::balanced(matrix.offsets, std::min<std::int64_t>(parts, matrix.rows()));
@@ -79,12 +108,12 @@ SparseMatrix take_rows(const SparseMatrix& matrix, std::span<const Index> wanted
                        const Team& team) {
   SparseDraft taken{matrix.columns};
   for (const Index row : wanted)
-    taken.offsets.push_back(taken.size() + matrix.offsets[row + 1] - matrix.offsets[row]);
+    taken.offsets.push_back(taken.size() + (row == kUnknown ? 0 : matrix.length(row)));
   taken.allocate(true, !matrix.weights.empty());
   team.parallel_for(Cuts::by_size(taken.offsets, 1, kGrain), [&](auto begin, auto end) {
     for (auto k = begin; k < end; ++k) {
       const auto copy = [&](const auto& from, auto& to) {
-        if (from.empty()) return;
+        if (from.empty() || wanted[k] == kUnknown) return;
         std::copy(from.begin() + matrix.offsets[wanted[k]],
                   from.begin() + matrix.offsets[wanted[k] + 1], to.begin() + taken.offsets[k]);
       };

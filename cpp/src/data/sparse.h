@@ -1,8 +1,10 @@
 // Operations on whole sparse matrices.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "rankfold/ratings.h"
 #include "support/team.h"
@@ -26,6 +28,36 @@ struct SparseDraft {
 /// A draft with the rows and columns of `matrix`, for new values and weights.
 SparseDraft draft_like(const SparseMatrix& matrix, bool has_values, bool has_weights);
 
+/// A copy of an unweighted matrix.
+SparseDraft draft_of(const SparseMatrix& matrix);
+
+/// A position, and its score in some list.
+struct Listed {
+  Index item;
+  float score;
+};
+
+/// A row for each list. It sorts them by position.
+SparseMatrix matrix_of(std::span<std::vector<Listed>> lists, Index columns, const Team& team);
+
+/// Whether they cut 0 .. size into ranges.
+inline bool are_offsets(std::span<const std::int64_t> offsets, std::int64_t size) {
+  return !offsets.empty() && offsets.front() == 0 && offsets.back() == size &&
+         std::ranges::is_sorted(offsets);
+}
+
+/// 0, 1, 2 and so on.
+Array<Index> every_position(Index size);
+
+/// values[source] for each source, or 0 for kUnknown.
+template <class T>
+Array<T> gathered(std::span<const T> values, std::span<const Index> sources) {
+  Array<T> result(sources.size());
+  std::ranges::transform(sources, result.begin(),
+                         [&](Index source) { return source == kUnknown ? 0 : values[source]; });
+  return result;
+}
+
 /// Row ranges for a loop that spends about `cost` simple operations on an entry.
 Cuts row_cuts(const SparseMatrix& matrix, std::int64_t cost = 1);
 
@@ -35,7 +67,8 @@ Cuts scatter_cuts(const SparseMatrix& matrix);
 
 SparseDraft transpose(const SparseMatrix& matrix, const Team& team);
 
-/// Row k of the result is row wanted[k] of the matrix, or else its column wanted[k].
+/// Row k of the result is row wanted[k] of the matrix (empty for kUnknown), or else its column
+/// wanted[k].
 SparseMatrix take_rows(const SparseMatrix& matrix, std::span<const Index> wanted, const Team& team);
 SparseMatrix take_columns(const SparseMatrix& matrix, std::span<const Index> wanted,
                           const Team& team);

@@ -55,6 +55,13 @@ std::int64_t test_count(TestSize test, std::int64_t total) {
   return std::max<std::int64_t>(std::llround(share * static_cast<double>(total)), 1);
 }
 
+Labels random_ids(const IdMap& ids, TestSize test, std::uint64_t seed) {
+  const Shuffle shuffle(ids.size(), Random(seed));
+  Labels is_test(ids.size(), 0);
+  for (auto k = test_count(test, ids.size()) - 1; k >= 0; --k) is_test[shuffle[k]] = 1;
+  return is_test;
+}
+
 void require_times(const Ratings& ratings) {
   require(!ratings.times.empty(), "this split needs a time column, and the ratings have none");
 }
@@ -74,6 +81,24 @@ Split split_fold(const Ratings& ratings, std::int64_t fold, std::int64_t folds, 
   require(fold >= 0 && fold < folds, "fold must be from 0 to ", folds - 1, ", not ", fold);
   const auto start = [&](std::int64_t k) { return size / folds * k + std::min(k, size % folds); };
   return divide_shuffled(ratings, start(fold), start(fold + 1), seed, execution);
+}
+
+Split split_by_user(const Ratings& ratings, TestSize test, std::uint64_t seed,
+                    const Execution& execution) {
+  const Labels users = random_ids(ratings.users, test, seed);
+  Labels is_test;
+  is_test.reserve(ratings.size());
+  for (Index user = 0; user < ratings.users.size(); ++user)
+    is_test.insert(is_test.end(), ratings.by_user.length(user), users[user]);
+  return Team::run(execution, 4 * ratings.size(),
+                   [&](const Team& team) { return divide(ratings, is_test, team); });
+}
+
+Split split_by_item(const Ratings& ratings, TestSize test, std::uint64_t seed,
+                    const Execution& execution) {
+  const Labels items = random_ids(ratings.items, test, seed);
+  return divide_by(
+      ratings, [&](std::int64_t k) { return items[ratings.by_user.indices[k]]; }, execution);
 }
 
 Split split_by_time(const Ratings& ratings, TestSize test, const Execution& execution) {

@@ -1,151 +1,22 @@
 // Which tensors make a model. lay_out() lists them once, for both directions.
 #include <algorithm>
-#include <bit>
-#include <cmath>
 #include <string>
 #include <type_traits>
 #include <utility>
 
-#include "data/numerals.h"
 #include "io/disk.h"
+#include "io/fields.h"
 #include "io/soundness.h"
 #include "io/tensor_file.h"
 #include "rankfold/errors.h"
 #include "rankfold/file.h"
+#include "serve/neighbours.h"
+#include "support/require.h"
 
 namespace rankfold {
 namespace {
 
 using std::string;
-
-/// A flag or a choice is stored as a byte, up to this value.
-constexpr bool last_of(bool /*kind*/) { return true; }
-constexpr Init last_of(Init /*kind*/) { return Init::kSvd; }
-constexpr Solver last_of(Solver /*kind*/) { return Solver::kExact; }
-constexpr Confidence last_of(Confidence /*kind*/) { return Confidence::kLinear; }
-constexpr Duplicates last_of(Duplicates /*kind*/) { return Duplicates::kError; }
-constexpr FoldInRule::Target last_of(FoldInRule::Target /*kind*/) {
-  return FoldInRule::Target::kPopularity;
-}
-
-template <class T>
-concept Choice = std::is_enum_v<T> || std::same_as<T, bool>;
-template <class T>
-concept Scalar = std::is_enum_v<T> || std::is_arithmetic_v<T>;
-template <Scalar T>
-using Stored = std::conditional_t<Choice<T>, std::uint8_t, T>;
-
-class Saver {
- public:
-  explicit Saver(TensorWriter& file) : file_(file) {}
-
-  template <Scalar T>
-  void operator()(const string& name, T value) {
-    file_.add<Stored<T>>(name, Array<Stored<T>>{static_cast<Stored<T>>(value)},
-                         std::vector<std::int64_t>());
-  }
-
-  template <class T>
-  void operator()(const string& name, const Shared<T>& values) {
-    file_.add(name, values);
-  }
-
-  template <class T>
-  bool holds(const string& /*name*/, const std::optional<T>& value) const {
-    return value.has_value();
-  }
-
-  void factors(const string& name, const SharedFactors& factors, Index /*rows*/) {
-    file_.add(name, factors);
-  }
-
-  void ids(const string& name, const IdMap& ids) {
-    Array<std::int64_t> offsets{0};
-    Array<std::uint8_t> bytes;
-    for (const std::string_view text : ids.texts()) {
-      bytes.insert(bytes.end(), text.begin(), text.end());
-      offsets.push_back(std::ssize(bytes));
-    }
-    file_.add<std::int64_t>(name + ".integers", {ids.integers(), nullptr});
-    file_.add<std::int64_t>(name + ".text_offsets", std::move(offsets));
-    file_.add<std::uint8_t>(name + ".text_bytes", std::move(bytes));
-    (*this)(name + ".given_as_text", ids.given_as_text());
-  }
-
-  template <class Score>
-  void column(const string& name, const std::vector<Epoch>& history, Score Epoch::* score) {
-    Array<double> values;
-    for (const Epoch& epoch : history) {
-      if (const std::optional<double> value = epoch.*score) values.push_back(*value);
-    }
-    file_.add<double>(name, std::move(values));
-  }
-
- private:
-  TensorWriter& file_;
-};
-
-class Loader {
- public:
-  Loader(const TensorReader& file, const Team& team) : file_(file), team_(team) {}
-
-  template <Scalar T>
-  void operator()(const string& name, T& value) {
-    const Stored<T> stored = file_.read<Stored<T>>(name, 0)[0];
-    if constexpr (Choice<T>) require_intact(stored <= static_cast<int>(last_of(T{})), name);
-    if constexpr (std::floating_point<T>) require_intact(!std::isnan(stored), name);
-    value = std::bit_cast<T>(stored);
-  }
-
-  template <class T>
-  void operator()(const string& name, Shared<T>& values) {
-    values = file_.read<T>(name);
-  }
-
-  template <class T>
-  bool holds(const string& name, std::optional<T>& value) const {
-    value = file_.has(name) ? std::optional<T>(std::in_place) : std::nullopt;
-    return value.has_value();
-  }
-
-  void factors(const string& name, SharedFactors& factors, Index rows) {
-    factors = file_.read_factors(name, rows);
-  }
-
-  void ids(const string& name, IdMap& ids) {
-    const auto integers = file_.read<std::int64_t>(name + ".integers");
-    const auto offsets = file_.read<std::int64_t>(name + ".text_offsets");
-    const auto bytes = file_.read<std::uint8_t>(name + ".text_bytes");
-    bool given_as_text = false;
-    (*this)(name + ".given_as_text", given_as_text);
-    require_intact(are_offsets(offsets, std::ssize(bytes)), name);
-    const PackedText packed{offsets, reinterpret_cast<const char*>(bytes.data())};
-    std::vector<std::string_view> texts(packed.size());
-    for (std::size_t k = 0; k < texts.size(); ++k) texts[k] = packed[k];
-
-    const auto fits = [&](std::string_view text) {
-      return !as_integer(text) && (given_as_text || is_numeral(text));
-    };
-    require_intact(is_rising(integers) && is_rising(texts) && std::ranges::all_of(texts, fits),
-                   name);
-    ids = IdMap(integers, texts, given_as_text, [&] { team_.poll(); });
-  }
-
-  template <class Score>
-  void column(const string& name, std::vector<Epoch>& history, Score Epoch::* score) {
-    const auto values = file_.read<double>(name);
-    history.resize(std::max(history.size(), values.size()));
-    require_intact(values.empty() || values.size() == history.size(), name);
-    for (int k = 0; k < std::ssize(values); ++k) {
-      history[k].number = k + 1;
-      history[k].*score = values[k];
-    }
-  }
-
- private:
-  const TensorReader& file_;
-  const Team& team_;
-};
 
 void lay_out_options(auto& file, auto& options) {
   for_each_option(options, [&](const string& option, auto& value) {
@@ -165,14 +36,46 @@ void lay_out_penalty(auto& file, const string& name, auto& penalty) {
   file(name + ".bias", penalty.bias);
 }
 
+void lay_out_side(auto& file, const string& name, auto& side, std::int64_t rows) {
+  file.factors(name + "factors", side.factors, rows);
+  file(name + "biases", side.biases);
+}
+
+void lay_out_content(auto& file, auto& level, Index items) {
+  using Use = ContentLevel::Use;
+  file("content.use", level.use);
+  file("content.scales", level.scales);
+  file("content.centres", level.centres);
+  if (file.holds("content.words.integers", level.words)) file.ids("content.words", *level.words);
+  if (level.use == Use::kRegression)
+    return lay_out_side(file, "content.weights.", level.weights, std::ssize(level.scales) + 1);
+
+  file("content.penalty", level.penalty);
+  file("content.missing_weight", level.missing_weight);
+  // WTMF's own model has its word vectors as its users' factors.
+  if (level.words && level.use != Use::kVector)
+    file.factors("content.word_vectors", level.word_vectors, level.words->size());
+  if (level.use != Use::kNeighbours) return;
+  file.factors("content.directions", level.directions, items);
+  file("content.neighbours", level.neighbours);
+}
+
+void lay_out_neighbourhood(auto& file, auto& neighbourhood) {
+  file("neighbourhood.of_users", neighbourhood.of_users);
+  file("neighbourhood.count", neighbourhood.count);
+  file("neighbourhood.shrinkage", neighbourhood.shrinkage);
+  file("neighbourhood.damping", neighbourhood.damping);
+  file("neighbourhood.offsets", neighbourhood.nearest.offsets);
+  file("neighbourhood.rows", neighbourhood.nearest.indices);
+  file("neighbourhood.similarities", neighbourhood.nearest.values);
+}
+
 // `file` is a Saver of a const Model, or a Loader of a blank one.
 void lay_out(auto& file, auto& model) {
   file.ids("user_ids", model.user_ids);
   file.ids("item_ids", model.item_ids);
-  file.factors("user_factors", model.users.factors, model.user_ids.size());
-  file.factors("item_factors", model.items.factors, model.item_ids.size());
-  file("user_biases", model.users.biases);
-  file("item_biases", model.items.biases);
+  lay_out_side(file, "user_", model.users, model.user_ids.size());
+  lay_out_side(file, "item_", model.items, model.item_ids.size());
   file("popularity", model.popularity);
   file("predicts_ratings", model.predicts_ratings);
   file("counts_events", model.counts_events);
@@ -198,6 +101,11 @@ void lay_out(auto& file, auto& model) {
   file("fold_in.spread", model.fold_in.spread);
   file("fold_in.mean_weight", model.fold_in.mean_weight);
 
+  if (file.holds("content.use", model.content))
+    lay_out_content(file, *model.content, model.item_ids.size());
+  if (file.holds("neighbourhood.count", model.neighbourhood))
+    lay_out_neighbourhood(file, *model.neighbourhood);
+
   if (!file.holds("ratings.offsets", model.ratings)) return;
   file("ratings.offsets", model.ratings->by_user.offsets);
   file("ratings.items", model.ratings->by_user.indices);
@@ -209,9 +117,13 @@ void lay_out(auto& file, auto& model) {
   file("ratings.pending.items", model.pending.items);
   file("ratings.pending.values", model.pending.values);
   file("ratings.pending.weights", model.pending.weights);
+  if (file.holds("item_priors.biases", model.item_priors))
+    lay_out_side(file, "item_priors.", *model.item_priors, model.item_ids.size());
 }
 
 TensorWriter tensors_of(const Model& model) {
+  require(model.ratings || !model.neighbourhood,
+          "a nearest-neighbour model scores from its ratings, so it cannot be saved without them");
   TensorWriter file(name_of(model.options));
   Saver saver(file);
   lay_out(saver, model);
@@ -236,7 +148,12 @@ Model model_of(const Shared<std::byte>& bytes, const Team& team) {
     model.ratings->by_user.columns = model.item_ids.size();
     model.ratings->are_events = model.counts_events;
   }
+  if (model.content && model.content->use == ContentLevel::Use::kVector)
+    model.content->word_vectors = model.users.factors;
+  if (model.neighbourhood)
+    model.neighbourhood->nearest.columns = model.neighbourhood->nearest.rows();
   require_sound(model, team);
+  if (model.neighbourhood) index_neighbours(model, {}, team);
   return model;
 }
 

@@ -30,20 +30,13 @@ bool rows_are_sound(const SparseMatrix& matrix, const Team& team) {
     const Index* const items = matrix.indices.data();
     int faults = 0;
     for (auto row = begin; row < end; ++row) {
+      if (matrix.length(row) == 0) continue;
       const std::int64_t last = matrix.offsets[row + 1] - 1;
       faults |= items[matrix.offsets[row]] < 0 || items[last] >= matrix.columns;
       for (auto k = matrix.offsets[row]; k < last; ++k) faults |= items[k] >= items[k + 1];
     }
     return faults;
   });
-}
-
-void check_side(const Parameters& side, const IdMap& ids, const std::string& kind,
-                const Team& team) {
-  require_intact(ids.size() > 0, kind + "_ids");
-  require_intact(std::ssize(side.biases) == ids.size() && are_finite(side.biases, team),
-                 kind + "_biases");
-  require_intact(are_finite(side.factors.values(), team), kind + "_factors");
 }
 
 void check_ratings(const Ratings& ratings, const Team& team) {
@@ -86,12 +79,50 @@ bool is_sound(const Pending& pending, const Model& model, const Team& team) {
          pending.weights.size() == size && are_finite(pending.weights, team, 0.0F);
 }
 
+bool is_sound(const Parameters& side, int rank, const Team& team) {
+  return side.factors.rank() == rank && std::ssize(side.biases) == side.factors.rows() &&
+         are_finite(side.biases, team) && are_finite(side.factors.values(), team);
+}
+
+bool is_sound(const ContentLevel& level, int rank, const Team& team) {
+  using Use = ContentLevel::Use;
+  const std::int64_t columns = std::ssize(level.scales);
+  const bool has_columns = level.words ? level.words->size() == columns
+                                       : std::ssize(level.centres) == columns && columns > 0;
+  if (!has_columns || rank == 0 || !are_finite(level.scales, team) ||
+      !are_finite(level.centres, team))
+    return false;
+  if (level.use == Use::kRegression) return is_sound(level.weights, rank, team);
+
+  const std::int64_t width = level.words ? level.word_vectors.rank() : columns;
+  const bool has_vectors =
+      !level.words || (level.word_vectors.rows() == columns && columns > 0 && width > 0 &&
+                       level.penalty > 0 && level.missing_weight > 0 && level.missing_weight <= 1 &&
+                       are_finite(level.word_vectors.values(), team));
+  if (level.use != Use::kNeighbours) return has_vectors && width == rank;
+  return has_vectors && width == level.directions.rank() && level.neighbours > 0 &&
+         are_finite(level.directions.values(), team);
+}
+
+bool is_sound(const Neighbourhood& near, const Model& model, const Team& team) {
+  const SparseMatrix& matrix = near.nearest;
+  const IdMap& ids = near.of_users ? model.user_ids : model.item_ids;
+  return model.ratings && model.items.factors.rank() == 0 && near.count > 0 &&
+         near.shrinkage >= 0 && near.damping >= 0 && std::ssize(matrix.offsets) - 1 == ids.size() &&
+         are_offsets(matrix.offsets, std::ssize(matrix.indices)) && rows_are_sound(matrix, team) &&
+         matrix.values.size() == matrix.indices.size() && are_finite(matrix.values, team, 0.0F);
+}
+
 }  // namespace
 
 void require_sound(const Model& model, const Team& team) {
-  check_side(model.users, model.user_ids, "user", team);
-  check_side(model.items, model.item_ids, "item", team);
-  require_intact(model.users.factors.rank() == model.items.factors.rank(), "rank");
+  const int rank = model.items.factors.rank();
+  require_intact(model.user_ids.size() > 0 && is_sound(model.users, rank, team), "user parameter");
+  require_intact(model.item_ids.size() > 0 && is_sound(model.items, rank, team), "item parameter");
+  require_intact(!model.item_priors || is_sound(*model.item_priors, rank, team), "item prior");
+  require_intact(!model.content || is_sound(*model.content, rank, team), "content");
+  require_intact(!model.neighbourhood || is_sound(*model.neighbourhood, model, team),
+                 "neighbourhood");
   require_intact(std::ssize(model.popularity) == model.item_ids.size() &&
                      are_finite(model.popularity, team, 0.0F),
                  "popularity");

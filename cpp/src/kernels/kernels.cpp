@@ -24,6 +24,7 @@ extern const Table RANKFOLD_TABLE{
     .multiply_sparse = multiply_sparse,
     .multiply_dense = multiply_dense,
     .factorise = factorise,
+    .add_terms = add_terms,
 };
 
 }  // namespace rankfold::kernels

@@ -175,6 +175,13 @@ struct DenseRows {
   std::int64_t column_step;
 };
 
+/// Four polynomials in y:  constant + linear y + square y^2.
+struct Terms {
+  float constant[4];
+  float linear[4];
+  float square[4];
+};
+
 struct Table {
   int lanes;
 
@@ -214,6 +221,10 @@ struct Table {
   /// [U inverse(U')B], where U'U = A, which has `size` rows. Only A's upper triangle is read.
   /// first_row is a multiple of 4, and the matrix has room for a multiple of 4 rows.
   void (*factorise)(float* matrix, int stride, int size, int first_row, int end_row);
+
+  /// Adds the terms at values[k] to the four floats at sums[4 indices[k]], for each k.
+  void (*add_terms)(const Terms&, const std::int32_t* indices, const float* values,
+                    std::int64_t count, float* sums);
 };
 
 /// The table of instruction_set().

@@ -59,5 +59,17 @@ void multiply_sparse(const SparseRows& left, const float* right, int stride, flo
   });
 }
 
+void add_terms(const Terms& terms, const std::int32_t* indices, const float* values,
+               std::int64_t count, float* sums) {
+  const auto constant = load<Float4>(terms.constant);
+  const auto linear = load<Float4>(terms.linear);
+  const auto square = load<Float4>(terms.square);
+#pragma GCC unroll 4
+  for (std::int64_t k = 0; k < count; ++k) {
+    float* const four = sums + std::int64_t{4} * indices[k];
+    save(load<Float4>(four) + (constant + values[k] * (linear + values[k] * square)), four);
+  }
+}
+
 }  // namespace
 }  // namespace rankfold::kernels

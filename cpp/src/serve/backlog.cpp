@@ -12,15 +12,11 @@ constexpr float kDueShare = 0.01F;
 
 }  // namespace
 
-Backlog::Backlog(const Model& old, const Merged& merged, std::span<const Merged::Arrival> changes) {
-  const Pending& pending = old.pending;
+Backlog::Backlog(const Pending& pending, const SparseMatrix& before,
+                 std::span<const Merged::Arrival> changes) {
   changes_.reserve(pending.users.size() + changes.size());
-  for (std::size_t k = 0; k < pending.users.size(); ++k) {
-    changes_.push_back({merged.users.of_old[pending.users[k]],
-                        merged.items.of_old[pending.items[k]], pending.values[k],
-                        pending.weights[k]});
-  }
-  const SparseMatrix& before = old.ratings->by_user;
+  for (std::size_t k = 0; k < pending.users.size(); ++k)
+    changes_.push_back({pending.users[k], pending.items[k], pending.values[k], pending.weights[k]});
   for (const auto& [user, item, entry, old_entry] : changes) {
     const bool is_new = old_entry == kUnknown;
     changes_.push_back(

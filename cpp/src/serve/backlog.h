@@ -15,10 +15,11 @@ struct Due {
   std::vector<float> fresh_shares;
 };
 
-/// A model's pending changes and an update's, in the positions of the merged ratings.
+/// A model's pending changes and an update's, under the grown model's ids.
 class Backlog {
  public:
-  Backlog(const Model& old, const Merged& merged, std::span<const Merged::Arrival> changes);
+  Backlog(const Pending& pending, const SparseMatrix& before,
+          std::span<const Merged::Arrival> changes);
 
   /// The items whose changes have come to a hundredth of their popularity.
   Due due(std::span<const float> popularity) const;

@@ -26,6 +26,9 @@ class Catalogue {
   std::int64_t panels() const { return std::ssize(ceilings_); }
   const float* panel(std::int64_t index) const { return panels_.data() + index * panel_floats(); }
   Index item_at(Index slot) const { return items_[slot]; }
+  float bias_at(Index slot) const {
+    return panel(slot / kernels::kPanelItems)[slot % kernels::kPanelItems];
+  }
   Index slot_of(Index item) const { return slots_[item]; }
 
   /// No item in this panel or a later one scores above this, for a user of this generous norm.

@@ -7,6 +7,7 @@
 #include "data/encode_ids.h"
 #include "kernels/kernels.h"
 #include "serve/checks.h"
+#include "serve/neighbours.h"
 #include "support/require.h"
 #include "support/team.h"
 
@@ -32,6 +33,8 @@ void predict_batch(const Model& model, const Batch& batch, float* out) {
   kernels::active().score(rows_of(model.users), rows_of(model.items), model.users.factors.stride(),
                           batch.users.data(), batch.items.data(), batch.size, out);
   for (std::int64_t k = 0; k < batch.size; ++k) {
+    if (model.neighbourhood && !batch.is_cold(k))
+      out[k] += model.neighbourhood->index->pull(batch.users[k], batch.items[k]);
     const float score = batch.is_cold(k) ? model.mean + bias_or_zero(model.users, batch.users[k]) +
                                                bias_or_zero(model.items, batch.items[k])
                                          : model.offset + out[k];

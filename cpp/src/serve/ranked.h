@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <vector>
 
-#include "rankfold/array.h"
+#include "data/sparse.h"
 
 namespace rankfold {
 
@@ -28,5 +30,17 @@ class Ranked {
 
   std::uint64_t key_;
 };
+
+inline bool is_better(Listed a, Listed b) {
+  return Ranked(a.score, a.item) < Ranked(b.score, b.item);
+}
+
+/// Leaves them in no order.
+inline void keep_best(std::vector<Listed>& list, std::int64_t count) {
+  if (std::ssize(list) <= count) return;
+  std::nth_element(list.begin(), list.begin() + count, list.end(),
+                   [](Listed a, Listed b) { return is_better(a, b); });
+  list.resize(count);
+}
 
 }  // namespace rankfold

@@ -12,14 +12,14 @@
 
 namespace rankfold {
 
-struct Listed {
-  Index item;
-  float score;
-};
-
 /// One seeker's list from the catalogue of these ids. `base` is added to its scores.
 std::vector<Listed> best_of(const Catalogue& catalogue, const IdMap& ids, const Seeker& seeker,
                             float base, std::int64_t n, const Filter& filter, const Team& team);
+
+/// The same where scores are sparse: `list` comes with what some items have beyond their biases.
+void best_of_sparse(const Catalogue& catalogue, const Eligible& eligible,
+                    std::span<const Index> seen, float base, std::int64_t n,
+                    std::vector<Listed>& list);
 
 class Ranker {
  public:

@@ -12,12 +12,6 @@
 namespace rankfold {
 namespace {
 
-Array<Index> every_position(const IdMap& ids) {
-  Array<Index> positions(ids.size());
-  std::iota(positions.begin(), positions.end(), 0);
-  return positions;
-}
-
 // Lists were written `room` apart, with their lengths in offsets[k + 1].
 void close_gaps(Lists& lists, std::int64_t room) {
   std::partial_sum(lists.offsets.begin(), lists.offsets.end(), lists.offsets.begin());
@@ -63,10 +57,10 @@ Lists lists_of(const Ranker& ranker, std::span<const Index> users, const Query& 
   return lists;
 }
 
-Lists nearest(const Lazy<Neighbours>& neighbours, const IdMap& ids, const Parameters& side,
-              Index row, const Query& query, const Execution& execution) {
+Lists nearest(const Lazy<Similarity>& similarity, const Model& model, Role role, Index row,
+              const Query& query, const Execution& execution) {
   return Team::run(execution, 0, [&](const Team& team) {
-    return only(neighbours.get(ids, side.factors, team).nearest(row, query, team));
+    return only(similarity.get(model, role, team).nearest(row, query, team));
   });
 }
 
@@ -81,8 +75,8 @@ struct Recommender::State {
 
   Ranker ranker;
   Lazy<FoldIn> fold_in;
-  Lazy<Neighbours> item_neighbours;
-  Lazy<Neighbours> user_neighbours;
+  Lazy<Similarity> item_similarity;
+  Lazy<Similarity> user_similarity;
 };
 
 Recommender::Recommender(const Model& model, const Execution& execution)
@@ -104,8 +98,8 @@ Lists Recommender::recommend_all(const std::optional<IdColumn>& users, const Que
   const IdMap& known = model().user_ids;
   const std::int64_t cost = state_->ranker.cost(users ? length(*users) : known.size());
   return Team::run(execution, cost, [&](const Team& team) {
-    const Array<Index> positions =
-        users ? positions_of(*users, known, "user", query.unknown, team) : every_position(known);
+    const Array<Index> positions = users ? positions_of(*users, known, "user", query.unknown, team)
+                                         : every_position(known.size());
     return lists_of(state_->ranker, positions, query, team);
   });
 }
@@ -120,12 +114,12 @@ Lists Recommender::recommend_to_visitor(const Visitor& visitor, const Query& que
 
 Lists Recommender::similar_items(Id item, const Query& query, const Execution& execution) const {
   const Index row = position_of(item, model().item_ids, "item", Unknown::kError);
-  return nearest(state_->item_neighbours, model().item_ids, model().items, row, query, execution);
+  return nearest(state_->item_similarity, model(), Role::kItem, row, query, execution);
 }
 
 Lists Recommender::similar_users(Id user, const Query& query, const Execution& execution) const {
   const Index row = position_of(user, model().user_ids, "user", Unknown::kError);
-  return nearest(state_->user_neighbours, model().user_ids, model().users, row, query, execution);
+  return nearest(state_->user_similarity, model(), Role::kUser, row, query, execution);
 }
 
 Explanation Recommender::explain(Id user, Id item, Unknown unknown,

@@ -19,6 +19,9 @@ class Eligible {
   Eligible(const Catalogue& catalogue, const IdMap& ids, const Filter& filter, const Team& team);
 
   std::int64_t count() const { return count_; }
+  bool has(Index slot) const {
+    return (in_panel(slot / kernels::kPanelItems) >> (slot % kernels::kPanelItems) & 1) != 0;
+  }
   std::uint64_t in_panel(std::int64_t panel) const {
     return bits_.empty() ? ~std::uint64_t{0} : bits_[panel];
   }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
-#include <memory>
 #include <utility>
 #include <vector>
 
@@ -11,6 +10,8 @@
 #include "data/merge.h"
 #include "serve/backlog.h"
 #include "serve/checks.h"
+#include "serve/grow.h"
+#include "serve/neighbours.h"
 #include "solve/confidence.h"
 #include "solve/fold_in.h"
 #include "support/require.h"
@@ -20,13 +21,6 @@ namespace {
 
 using Arrival = Merged::Arrival;
 using Target = FoldInRule::Target;
-
-Array<float> gathered(std::span<const float> values, std::span<const Index> sources) {
-  Array<float> result(sources.size());
-  std::ranges::transform(sources, result.begin(),
-                         [&](Index source) { return source == kUnknown ? 0 : values[source]; });
-  return result;
-}
 
 /// The least-squares line through the items' biases, against log(1 + popularity).
 class BiasTrend {
@@ -56,28 +50,10 @@ class BiasTrend {
   double slope_ = 0;
 };
 
-// `entries` has a row for each of `rows`.
-Side solve(const Model& model, Role role, std::span<const Index> rows, const SparseMatrix& entries,
-           const Team& team) {
-  const Parameters& own = role == Role::kUser ? model.users : model.items;
-  return FoldIn(model, role, team).solve(entries, gathered(own.biases, rows), team);
-}
-
 class Update {
  public:
   Update(const Model& old, const Merged& merged, const Team& team)
-      : old_(old), merged_(merged), team_(team), model_(old) {
-    const auto grown = [&](const Parameters& side, const Array<Index>& sources) {
-      const auto source = [&](std::int64_t row) { return sources[row]; };
-      return std::make_shared<Side>(rearranged(side, std::ssize(sources), source, team));
-    };
-    users_ = grown(old.users, merged.users.to_old);
-    items_ = grown(old.items, merged.items.to_old);
-    model_.users = share(users_);
-    model_.items = share(items_);
-    model_.user_ids = merged.ratings.users;
-    model_.item_ids = merged.ratings.items;
-    model_.ratings = merged.ratings;
+      : old_(old), merged_(merged), team_(team), grown_(old, merged, team) {
     team.for_each(merged.arrivals, [&](const Arrival& arrival) {
       if (is_news(arrival)) changes_.push_back(arrival);
     });
@@ -88,14 +64,17 @@ class Update {
     if (!model_.predicts_ratings) follow_popularity();
     if (model_.fold_in.target == Target::kPopularity) return model_;
 
-    refit(Role::kUser, users_with_changes([](Index /*item*/) { return true; }));
-    const Backlog backlog(old_, merged_, changes_);
+    const Due users = users_with_changes([](Index /*item*/) { return true; });
+    refit(Role::kUser, users);
+    const Backlog backlog(model_.pending, old_matrix(), changes_);
     const Due items = backlog.due(model_.popularity);
     refit(Role::kItem, items);
     model_.pending = backlog.without(items);
     // New items were blank in the first round.
     refit(Role::kUser,
           users_with_changes([&](Index item) { return merged_.items.to_old[item] == kUnknown; }));
+    if (model_.neighbourhood)
+      index_neighbours(model_, model_.neighbourhood->of_users ? users.rows : items.rows, team_);
     return model_;
   }
 
@@ -117,7 +96,7 @@ class Update {
   }
 
   void count_changes() {
-    Array<float> popularity = gathered(old_.popularity, merged_.items.to_old);
+    Array<float> popularity(model_.popularity.begin(), model_.popularity.end());
     std::vector<double> gains(popularity.size());
     team_.for_each(changes_, [&](const Arrival& change) {
       gains[change.item] += vote(matrix(), change.entry) - vote(old_matrix(), change.old_entry);
@@ -136,13 +115,13 @@ class Update {
   // Fold-in gives a model of events no biases. Those that it has mostly say how popular an item is.
   void follow_popularity() {
     if (model_.fold_in.target == Target::kPopularity) {
-      std::ranges::copy(model_.popularity, items_->biases.begin());
+      std::ranges::copy(model_.popularity, grown_.items->biases.begin());
     } else if (model_.fold_in.biases) {
       const BiasTrend trend(old_);
       for (Index item = 0; item < model_.item_ids.size(); ++item) {
         const Index before = merged_.items.to_old[item];
-        items_->biases[item] += trend.at(model_.popularity[item]) -
-                                (before == kUnknown ? 0 : trend.at(old_.popularity[before]));
+        grown_.items->biases[item] += trend.at(model_.popularity[item]) -
+                                      (before == kUnknown ? 0 : trend.at(old_.popularity[before]));
       }
     }
   }
@@ -167,9 +146,9 @@ class Update {
   void refit(Role role, const Due& due) {
     if (due.rows.empty()) return;
     const auto take = role == Role::kUser ? take_rows : take_columns;
-    Side solved = solve(model_, role, due.rows, take(matrix(), due.rows, team_), team_);
+    Side solved = solve_rows(model_, role, due.rows, take(matrix(), due.rows, team_), team_);
     if (!model_.fold_in.is_exact) add_remainders(role, due, solved);
-    Side& side = role == Role::kUser ? *users_ : *items_;
+    Side& side = role == Role::kUser ? *grown_.users : *grown_.items;
     for (Index k = 0; k < std::ssize(due.rows); ++k) {
       std::copy_n(solved.factors.row(k), side.factors.rank(), side.factors.row(due.rows[k]));
       if (model_.predicts_ratings) side.biases[due.rows[k]] = solved.biases[k];
@@ -188,14 +167,12 @@ class Update {
     if (known.empty()) return;
     const SparseMatrix entries = role == Role::kUser ? take_rows(old_matrix(), known, team_)
                                                      : columns_as_solved(old_, known, team_);
-    const Side before = solve(old_, role, known, entries, team_);
+    const Side before = solve_rows(old_, role, known, entries, team_);
     for (Index k = 0, at = 0; k < std::ssize(due.rows); ++k) {
       if (old_rows[due.rows[k]] == kUnknown) continue;
       const float kept = 1 - due.fresh_shares[k];
-      solved.biases[k] += kept * (had.biases[known[at]] - before.biases[at]);
-      for (int j = 0; j < had.factors.rank(); ++j)
-        solved.factors.row(k)[j] +=
-            kept * (had.factors.row(known[at])[j] - before.factors.row(at)[j]);
+      add_row(had, known[at], kept, solved, k);
+      add_row(before, at, -kept, solved, k);
       ++at;
     }
   }
@@ -203,9 +180,8 @@ class Update {
   const Model& old_;
   const Merged& merged_;
   const Team& team_;
-  Model model_;
-  std::shared_ptr<Side> users_;  // What model_ shares, to write through until it is done.
-  std::shared_ptr<Side> items_;
+  Grown grown_;
+  Model& model_ = grown_.model;
   std::vector<Arrival> changes_;
 };
 

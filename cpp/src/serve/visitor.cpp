@@ -8,6 +8,7 @@
 #include "data/entries.h"
 #include "rankfold/errors.h"
 #include "serve/checks.h"
+#include "serve/neighbours.h"
 #include "serve/predict.h"
 #include "solve/confidence.h"
 #include "support/require.h"
@@ -63,13 +64,26 @@ std::vector<Listed> list_for_visitor(const Ranker& ranker, const FoldIn& fold_in
                    query.filter, team);
   const float no_bias = 0;
   const Side solved = fold_in.solve(row, {&no_bias, 1}, team);
-  return best_of(ranker.by_score(), model.item_ids, {solved.factors.row(0), seen},
-                 model.offset + solved.biases[0], query.n, query.filter, team);
+  const float base = model.offset + solved.biases[0];
+  if (!model.neighbourhood)
+    return best_of(ranker.by_score(), model.item_ids, {solved.factors.row(0), seen}, base, query.n,
+                   query.filter, team);
+
+  const NeighbourIndex& index = *model.neighbourhood->index;
+  Tally tally;
+  std::vector<Listed> list;
+  index.pulls(kUnknown, index.residuals(row, solved.biases, team).row(0), tally, list, team);
+  best_of_sparse(ranker.by_score(), Eligible(ranker.by_score(), model.item_ids, query.filter, team),
+                 seen, base, query.n, list);
+  return list;
 }
 
 Explanation explain(const Model& model, const FoldIn& fold_in, Index user, Index item,
                     const Team& team) {
   const SparseMatrix& all = ratings_of(model, "explain").by_user;
+  require(
+      !model.neighbourhood || !model.neighbourhood->of_users,
+      "this model's scores come from similar users, not from the user's items: see similar_users");
   const bool is_cold = user == kUnknown || item == kUnknown;
   Explanation why{.mean = is_cold ? model.mean : model.offset,
                   .user_bias = bias_or_zero(model.users, user),
@@ -79,9 +93,15 @@ Explanation explain(const Model& model, const FoldIn& fold_in, Index user, Index
 
   const float* const p = model.users.factors.row(user);
   const float* const q = model.items.factors.row(item);
-  const double product = std::transform_reduce(p, p + model.users.factors.rank(), q, 0.0);
   const SparseMatrix row = take_rows(all, {&user, 1}, team);
-  const Array<float> pulls = fold_in.pulls(row, p, why.user_bias, q, team);
+  double product = std::transform_reduce(p, p + model.users.factors.rank(), q, 0.0);
+  Array<float> pulls = fold_in.pulls(row, p, why.user_bias, q, team);
+  if (model.neighbourhood) {
+    for (const auto [neighbour, part] : model.neighbourhood->index->parts(user, item)) {
+      pulls[std::ranges::lower_bound(row.indices, neighbour) - row.indices.begin()] = part;
+      product += part;
+    }
+  }
   for (std::int64_t k = 0; k < row.size(); ++k)
     why.pulls.push_back({row.indices[k], row.values[k], pulls[k]});
   std::ranges::sort(why.pulls, std::less(), [](const Explanation::Pull& each) {

@@ -1,12 +1,69 @@
 #include "solve/dense.h"
 
 #include <algorithm>
+#include <cmath>
+#include <functional>
+#include <numeric>
 
-#include "solve/side.h"
+#include "data/sparse.h"
 
 namespace rankfold {
+namespace {
 
 using kernels::Triangle;
+
+template <class Storage>
+Factors sparse_product(const SparseMatrix& left, const BasicFactors<Storage>& right,
+                       const Team& team) {
+  Factors product(left.rows(), right.rank());
+  team.parallel_for(row_cuts(left, right.stride() / 4), [&](auto begin, auto end) {
+    kernels::active().multiply_sparse(
+        {left.offsets.data(), left.indices.data(), left.values.data(), begin, end}, right.row(0),
+        right.stride(), product.row(0));
+  });
+  return product;
+}
+
+}  // namespace
+
+Factors multiply(const SparseMatrix& left, const Factors& right, const Team& team) {
+  return sparse_product(left, right, team);
+}
+
+Side multiply(const SparseMatrix& left, const Parameters& right, const Team& team) {
+  Side product{Array<float>(left.rows(), 0), sparse_product(left, right.factors, team)};
+  team.parallel_for(row_cuts(left), [&](auto begin, auto end) {
+    for (auto row = begin; row < end; ++row) {
+      for (auto k = left.offsets[row]; k < left.offsets[row + 1]; ++k)
+        product.biases[row] += left.values[k] * right.biases[left.indices[k]];
+    }
+  });
+  return product;
+}
+
+Array<float> scores_at(const SparseMatrix& pattern, const Parameters& rows,
+                       const Parameters& columns, const Team& team) {
+  Array<float> scores(pattern.size());
+  team.parallel_for(row_cuts(pattern, 16), [&](auto begin, auto end) {
+    std::vector<Index> owners;
+    for (auto row = begin; row < end; ++row)
+      owners.insert(owners.end(), pattern.length(row), static_cast<Index>(row));
+    const std::int64_t first = pattern.offsets[begin];
+    kernels::active().score({rows.factors.row(0), rows.biases.data()},
+                            {columns.factors.row(0), columns.biases.data()}, rows.factors.stride(),
+                            owners.data(), pattern.indices.data() + first, std::ssize(owners),
+                            scores.data() + first);
+  });
+  return scores;
+}
+
+void normalise(std::span<const float> vector, float* out) {
+  const auto square = [](double x) { return x * x; };
+  const double squares =
+      std::transform_reduce(vector.begin(), vector.end(), 0.0, std::plus(), square);
+  const double scale = squares > 0 ? 1 / std::sqrt(squares) : 0;
+  for (const float x : vector) *out++ = static_cast<float>(scale * x);
+}
 
 void multiply_rows(const Factors& left, std::int64_t first, std::int64_t count,
                    const Factors& right, Triangle triangle, float* out) {

@@ -28,10 +28,6 @@ RowSolver solver_for(SparseDraft entries, int rank, bool nonnegative, const Team
   return {std::move(entries), rank, method, 2 * (rank + 1), team};
 }
 
-Side zeros(std::int64_t rows, int rank) {
-  return {Array<float>(rows, 0), {rows, rank, Array<float>(rows * detail::padded(rank), 0)}};
-}
-
 }  // namespace
 
 FoldIn::FoldIn(const Model& model, Role role, const Team& team)
@@ -178,6 +174,27 @@ RowObjective FoldIn::objective(const Problem& problem) const {
 float FoldIn::penalty_at(double weight) const {
   const double penalty = penalty_.least + penalty_.scale * std::pow(weight, penalty_.power);
   return static_cast<float>(std::clamp(penalty, kLeastPenalty, kMostPenalty));
+}
+
+// With a prior, a row solves for its distance from it, on what the prior leaves of the ratings.
+Side solve_rows(const Model& model, Role role, std::span<const Index> rows,
+                const SparseMatrix& entries, const Team& team) {
+  const Parameters& own = role == Role::kUser ? model.users : model.items;
+  const auto solve = [&](const SparseMatrix& ratings) {
+    return FoldIn(model, role, team).solve(ratings, gathered<float>(own.biases, rows), team);
+  };
+  if (role == Role::kUser || !model.item_priors) return solve(entries);
+  if (!model.predicts_ratings) return rearranged(*model.item_priors, rows, team);
+
+  const Parameters priors = share(rearranged(*model.item_priors, rows, team));
+  Array<float> left = scores_at(entries, priors, model.users, team);
+  for (std::int64_t k = 0; k < entries.size(); ++k)
+    left[k] = entries.values[k] - left[k] + model.users.biases[entries.indices[k]];
+  SparseMatrix residuals = entries;
+  residuals.values = std::move(left);
+  Side solved = solve(residuals);
+  for (Index k = 0; k < std::ssize(rows); ++k) add_row(priors, k, 1, solved, k);
+  return solved;
 }
 
 }  // namespace rankfold

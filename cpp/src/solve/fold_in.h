@@ -54,4 +54,9 @@ class FoldIn {
   std::optional<CholeskyRoot> root_;   // For events.
 };
 
+/// FoldIn::solve for these rows of the model, whose ratings are the rows of `entries`. Items are
+/// drawn to their priors.
+Side solve_rows(const Model& model, Role role, std::span<const Index> rows,
+                const SparseMatrix& entries, const Team& team);
+
 }  // namespace rankfold

@@ -25,20 +25,6 @@ double squared_distance(const float* x, const float* from, int rank) {
                                [](float a, float b) { return (a - b) * (a - b); });
 }
 
-double penalties_of(const Side& own, const RowObjective& objective, std::int64_t begin,
-                    std::int64_t end) {
-  double total = 0;
-  for (auto row = begin; row < end; ++row) {
-    const float* const prior = objective.priors == nullptr ? nullptr : objective.priors->row(row);
-    const double scale = objective.penalty_scales.empty() ? 1 : objective.penalty_scales[row];
-    total += scale * objective.penalty *
-             squared_distance(own.factors.row(row), prior, own.factors.rank());
-    if (objective.bias_penalty)
-      total += double{*objective.bias_penalty} * own.biases[row] * own.biases[row];
-  }
-  return total;
-}
-
 Cuts cut_by_cost(const SparseMatrix& entries, std::int64_t rank, Solver solver,
                  std::int64_t steps) {
   const bool is_exact = solver == Solver::kExact;
@@ -59,6 +45,20 @@ SparseMatrix padded_for_kernels(SparseDraft entries) {
 }
 
 }  // namespace
+
+double penalties_of(const Side& own, const RowObjective& objective, std::int64_t begin,
+                    std::int64_t end) {
+  double total = 0;
+  for (auto row = begin; row < end; ++row) {
+    const float* const prior = objective.priors == nullptr ? nullptr : objective.priors->row(row);
+    const double scale = objective.penalty_scales.empty() ? 1 : objective.penalty_scales[row];
+    total += scale * objective.penalty *
+             squared_distance(own.factors.row(row), prior, own.factors.rank());
+    if (objective.bias_penalty)
+      total += double{*objective.bias_penalty} * own.biases[row] * own.biases[row];
+  }
+  return total;
+}
 
 CholeskyRoot shared_root(DoubleRows gram, const RowObjective& objective, const Team& team) {
   for (std::size_t k = 0; k < gram.size(); ++k) {

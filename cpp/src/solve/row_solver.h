@@ -31,6 +31,10 @@ struct RowObjective {
 /// Of the part of the matrix that every row has,  w0 F'F + penalty I,  given F'F.
 CholeskyRoot shared_root(DoubleRows gram, const RowObjective& objective, const Team& team);
 
+/// Those of rows [begin, end).
+double penalties_of(const Side& own, const RowObjective& objective, std::int64_t begin,
+                    std::int64_t end);
+
 class RowSolver {
  public:
   /// Empty values, like empty weights, are all 1.

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <utility>
 
 #include "rankfold/model.h"
@@ -62,6 +63,27 @@ Side rearranged(const AnySide& side, std::int64_t rows, const Source& source, co
     }
   });
   return {std::move(biases), std::move(factors)};
+}
+
+template <class AnySide>
+Side rearranged(const AnySide& side, std::span<const Index> sources, const Team& team) {
+  return rearranged(side, std::ssize(sources), [&](std::int64_t k) { return sources[k]; }, team);
+}
+
+inline Side zeros(std::int64_t rows, int rank) {
+  return {Array<float>(rows, 0), {rows, rank, Array<float>(rows * detail::padded(rank), 0)}};
+}
+
+inline void copy_row(const Side& from, Index row, Side& to, Index to_row) {
+  std::copy_n(from.factors.row(row), to.factors.rank(), to.factors.row(to_row));
+  to.biases[to_row] = from.biases[row];
+}
+
+template <class AnySide>
+void add_row(const AnySide& from, Index row, float scale, Side& to, Index to_row) {
+  for (int k = 0; k < from.factors.rank(); ++k)
+    to.factors.row(to_row)[k] += scale * from.factors.row(row)[k];
+  to.biases[to_row] += scale * from.biases[row];
 }
 
 /// Multiplies the biases by `scale`, and the factors by its root, which multiplies every score by

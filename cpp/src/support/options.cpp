@@ -21,13 +21,17 @@ void check_range(const char* name, std::optional<double> value, double least, do
           *value);
 }
 
+void check_count(const char* name, int count) {
+  require(count >= 1, name, " must be at least 1, not ", count);
+}
+
 void check_rank(int rank) {
   require(rank >= 1 && rank <= kMaxRank, "rank must be from 1 to ", kMaxRank, ", not ", rank);
 }
 
 void check_epochs(const EpochOptions& options) {
   require(options.epochs >= 0, "epochs must be at least 0, not ", options.epochs);
-  require(options.patience >= 1, "patience must be at least 1, not ", options.patience);
+  check_count("patience", options.patience);
   check_range("tol", options.tol, 0, kHuge);
   check_range("reg", options.reg, 0, kHuge);
 }
@@ -84,6 +88,44 @@ void check(const BprOptions& options) {
   check_rank(options.rank);
   check_range("learning_rate", options.learning_rate, 1 / kHuge, kHuge);
   check_range("blocks", options.blocks, 1, kMaxBlocks);
+}
+
+void check_words(const auto& options) {
+  check_range("missing_weight", options.missing_weight, 1e-6, 1);
+  check_count("max_words", options.max_words);
+}
+
+void check_text(const TextOptions& options) {
+  check_words(options);
+  check_range("text_rank", options.text_rank, 1, kMaxRank);
+  check_count("text_epochs", options.text_epochs);
+  check_range("text_reg", options.text_reg, 1e-6, kHuge);
+}
+
+void check(const WtmfOptions& options) {
+  check_words(options);
+  check_rank(options.rank);
+  check_count("epochs", options.epochs);
+  check_range("reg", options.reg, 1e-6, kHuge);
+}
+
+void check(const TwoLevelOptions& options) {
+  check_factors(options);
+  check_range("rank", options.rank, 1, kMaxRank - 2);  // The regression has two more columns.
+  check_text(options);
+  check_count("neighbours", options.neighbours);
+  check_range("alpha", options.alpha, 0, kHuge);
+}
+
+void check(const ContentBasedOptions& options) {
+  check_text(options);
+  check_range("reg", options.reg, 0, kHuge);
+}
+
+void check(const KnnOptions& options) {
+  check_count("neighbours", options.neighbours);
+  check_range("shrinkage", options.shrinkage, 0, kHuge);
+  check_range("damping", options.damping, 0, kHuge);
 }
 
 template <class... All>

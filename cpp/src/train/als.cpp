@@ -8,6 +8,7 @@
 #include "solve/row_solver.h"
 #include "train/epochs.h"
 #include "train/start.h"
+#include "train/ties.h"
 
 namespace rankfold {
 namespace {
@@ -70,7 +71,7 @@ class Penalties {
 class Als final : public Trainer {
  public:
   Als(const Ratings& train, const Summary& summary, Start start, const AlsOptions& options,
-      const Team& team)
+      const Ties* ties, const Team& team)
       : options_(options),
         user_solver_(in_standard_units(train.by_user, summary, team), options.rank, solver(options),
                      options.steps, team),
@@ -84,6 +85,7 @@ class Als final : public Trainer {
         items_(std::move(start.items)),
         count_(summary.count),
         noise_(start.noise) {
+    if (ties != nullptr) tied_.emplace(*ties, summary, team);
     if (!options.nonnegative) return;
     for (Factors* factors : {&users_.factors, &items_.factors}) {
       std::for_each(factors->row(0), factors->row(factors->rows()),
@@ -94,7 +96,9 @@ class Als final : public Trainer {
   Loss run_epoch(int /*epoch*/) override {
     const double user_penalties =
         user_solver_.solve(users_, items_, user_penalties_.at(noise_)).penalties;
-    Loss loss = item_solver_.solve(items_, users_, item_penalties_.at(noise_));
+    const RowObjective objective = item_penalties_.at(noise_);
+    Loss loss = tied_ ? tied_->solve(item_solver_, items_, users_, objective)
+                      : item_solver_.solve(items_, users_, objective);
     loss.penalties += user_penalties;
     // With the penalties: the errors alone also fall when noise is fitted, which would feed itself.
     noise_ = std::min(noise_, std::sqrt((loss.errors + loss.penalties) / count_));
@@ -110,7 +114,8 @@ class Als final : public Trainer {
     return {.users = user_penalties_.for_fold_in(noise_),
             .items = item_penalties_.for_fold_in(noise_),
             .biases = options_.biases,
-            .nonnegative = options_.nonnegative};
+            .nonnegative = options_.nonnegative,
+            .is_exact = !tied_};
   }
 
  private:
@@ -123,6 +128,7 @@ class Als final : public Trainer {
   RowSolver item_solver_;
   Penalties user_penalties_;
   Penalties item_penalties_;
+  std::optional<TiedItems> tied_;
   Side users_;
   Side items_;
   double count_;
@@ -132,12 +138,17 @@ class Als final : public Trainer {
 }  // namespace
 
 Model fit(const Ratings& train, const AlsOptions& options, const FitContext& context) {
+  return fit(train, options, nullptr, context);
+}
+
+Model fit(const Ratings& train, const AlsOptions& options, const Ties* ties,
+          const FitContext& context) {
   validate(options);
   return Team::run(context, train.size() * (options.rank + 3), [&](const Team& team) {
     const Summary summary(train.by_user, options.biases, team);
     Start start = make_start(train, summary, options, Units::kRatings, team);
     const Landmarks landmarks{.plateau = start.plateau, .remedy = "raise reg"};
-    Als trainer(train, summary, std::move(start), options, team);
+    Als trainer(train, summary, std::move(start), options, ties, team);
     return run_epochs(trainer, rating_model(train, summary, options, options.clip), summary,
                       options, landmarks, context, team);
   });

@@ -51,4 +51,19 @@ Model fit(const Ratings& train, const BaselineOptions& options, const FitContext
   });
 }
 
+Model biases_alone(const Ratings& train, bool clip, const Execution& execution) {
+  constexpr double kAlpha = 10;
+  BaselineOptions options;
+  options.clip = clip;
+  Model model = train.are_events ? fit(train, PopularOptions(), {execution})
+                                 : fit(train, options, {execution});
+  model.history.clear();
+  if (train.are_events) {
+    model.items.biases = Array<float>(train.items.size(), 0);
+    model.fold_in.target = FoldInRule::Target::kLogCount;
+    model.fold_in.alpha = kAlpha;
+  }
+  return model;
+}
+
 }  // namespace rankfold

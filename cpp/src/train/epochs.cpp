@@ -52,7 +52,6 @@ struct Best {
   Model model;
 };
 
-// A given start is as large as the model, and of no more use.
 template <class Options>
 void forget_start(Options& options) {
   if constexpr (std::derived_from<Options, FactorOptions>) {
@@ -66,8 +65,7 @@ template <class Amount>
 Model model_of(const Ratings& train, const Summary& summary, const AnyOptions& options,
                Amount RowTotal::* popularity) {
   Model model;
-  model.options = options;
-  std::visit([](auto& chosen) { forget_start(chosen); }, model.options);
+  model.options = without_start(options);
   model.user_ids = train.users;
   model.item_ids = train.items;
   model.ratings = train;
@@ -81,8 +79,21 @@ Model model_of(const Ratings& train, const Summary& summary, const AnyOptions& o
 
 }  // namespace
 
+AnyOptions without_start(AnyOptions options) {
+  std::visit([](auto& chosen) { forget_start(chosen); }, options);
+  return options;
+}
+
 Model fit(const Ratings& train, const AnyOptions& options, const FitContext& context) {
-  return std::visit([&](const auto& chosen) { return fit(train, chosen, context); }, options);
+  const auto fit_with = [&]<class Options>(const Options& chosen) {
+    if constexpr (std::same_as<Options, WtmfOptions>) {
+      require(context.content != nullptr, "WTMF needs texts");
+      return fit(*context.content, chosen, context);
+    } else {
+      return fit(train, chosen, context);
+    }
+  };
+  return std::visit(fit_with, options);
 }
 
 Model rating_model(const Ratings& train, const Summary& summary, const AnyOptions& options,

@@ -39,6 +39,12 @@ Model rating_model(const Ratings& train, const Summary& summary, const AnyOption
                    bool clip);
 Model event_model(const Ratings& train, const Summary& summary, const AnyOptions& options);
 
+/// Baseline's model; or, if the ratings are events, a model of events with no parameters.
+Model biases_alone(const Ratings& train, bool clip, const Execution& execution);
+
+/// A given start is as large as the model, and of no more use.
+AnyOptions without_start(AnyOptions options);
+
 /// Completes the model.
 Model run_epochs(Trainer& trainer, Model model, const Summary& summary, const EpochOptions& options,
                  const Landmarks& landmarks, const FitContext& context, const Team& team);

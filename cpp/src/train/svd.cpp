@@ -23,16 +23,6 @@ constexpr double kNegligible = 1e-6;  // Of the largest eigenvalue of a Gram mat
 
 using Vector = std::valarray<double>;
 
-Factors multiply(const SparseMatrix& left, const Factors& right, const Team& team) {
-  Factors product(left.rows(), right.rank());
-  team.parallel_for(row_cuts(left, right.stride() / 4), [&](auto begin, auto end) {
-    kernels::active().multiply_sparse(
-        {left.offsets.data(), left.indices.data(), left.values.data(), begin, end}, right.row(0),
-        right.stride(), product.row(0));
-  });
-  return product;
-}
-
 double dot(const Vector& a, const Vector& b) {
   return std::transform_reduce(std::begin(a), std::end(a), std::begin(b), 0.0);
 }

@@ -1,0 +1,39 @@
+// What is known of items apart from their ratings: their words, or vectors of the app's own.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "rankfold/execution.h"
+#include "rankfold/ids.h"
+#include "rankfold/model.h"
+#include "rankfold/ratings.h"
+
+namespace rankfold {
+
+/// Cheap to copy.
+struct Content {
+  IdMap items;
+  std::optional<IdMap> words;  ///< The columns. Unset for vectors.
+  SparseMatrix values;         ///< A row for each item: its words' counts, or its vector.
+};
+
+/// Text k belongs to items[k], and is words[offsets[k], offsets[k + 1]). It may be empty, and an
+/// item may have several. The app cuts texts into words; docs/content.md says how Python does.
+Content content_of_words(const IdColumn& items, std::span<const std::int64_t> offsets,
+                         const IdColumn& words, const Execution& execution = {});
+
+/// Rows of `width` finite numbers, end to end, one for each item.
+Content content_of_vectors(const IdColumn& items, std::span<const float> values, int width,
+                           const Execution& execution = {});
+
+/// The bias and the factors that a model gives each of content.items from its content alone.
+/// The model must have been fitted with content of the same kind.
+Parameters describe(const Model& model, const Content& content, const Execution& execution = {});
+
+/// The model with these items in it too. One that it has already takes the new content, as far as
+/// its ratings let it.
+Model add_items(const Model& model, const Content& content, const Execution& execution = {});
+
+}  // namespace rankfold

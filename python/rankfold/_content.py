@@ -1,0 +1,102 @@
+"""Items' texts and vectors, in whatever form they come, on their way into the core."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from rankfold import _core, _options
+from rankfold._table import Table, columns_of, unwrapped
+
+_FORMS = "a mapping from item id to {0}, or a table whose first column is the id"
+
+
+def content_of(item_text: Any, item_vectors: Any, threads: int | None) -> _core.Content | None:
+    if item_text is not None and item_vectors is not None:
+        raise ValueError("give item_text or item_vectors, not both")
+    if item_text is not None:
+        return of_texts(item_text, threads)
+    return None if item_vectors is None else _of_vectors(item_vectors, threads)
+
+
+def of_texts(item_text: Any, threads: int | None) -> _core.Content:
+    from rankfold import _cells
+    from rankfold._words import words_of
+
+    ids, columns = _by_id(item_text, "item_text", "text")
+    rows = zip(*map(_as_list, columns), strict=True)
+    offsets, words = words_of(map(_as_text, rows))
+    table = Table({"item": ids}, {"item": "item_text"})
+    with table.located_errors():
+        return _core.content_of_words(
+            table.ids("item"),
+            offsets,
+            _cells.ids(words, "item", None, False),
+            _options.threads(threads),
+        )
+
+
+def _of_vectors(item_vectors: Any, threads: int | None) -> _core.Content:
+    if isinstance(item_vectors, tuple) and len(item_vectors) == 2:  # As `item_vectors` returns.
+        ids, columns = unwrapped(item_vectors[0]), [item_vectors[1]]
+    else:
+        ids, columns = _by_id(item_vectors, "item_vectors", "vector")
+    try:
+        with np.errstate(over="ignore"):  # The core refuses the infinity, with its row.
+            parts = [
+                np.asarray(c if getattr(c, "ndim", 1) == 2 else _as_list(c), np.float32)
+                for c in columns
+            ]
+        matrix = np.ascontiguousarray(np.column_stack(parts))
+    except (ValueError, TypeError) as error:
+        raise ValueError(f"item_vectors must be numbers, as many for each item: {error}") from None
+    if matrix.ndim != 2:
+        raise ValueError("item_vectors must have one dimension for each item")
+    table = Table({"item": ids}, {"item": "item_vectors"})
+    with table.located_errors():
+        return _core.content_of_vectors(table.ids("item"), matrix, _options.threads(threads))
+
+
+def _by_id(given: Any, name: str, kind: str) -> tuple[Any, list[Any]]:
+    """The ids, and the other columns."""
+    is_frame = hasattr(given, "columns")
+    if not is_frame and not hasattr(given, "keys"):
+        raise TypeError(f"{name} must be {_FORMS.format(kind)}, not {given!r:.60}")
+    if not is_frame:
+        if (
+            hasattr(getattr(given, "index", None), "step")
+            and given.name is not None
+            and given.index.name is None
+        ):
+            raise TypeError(f"{name} is a column whose index only numbers its rows: use set_index")
+        pairs = list(given.items())
+        return [key for key, _ in pairs], [[value for _, value in pairs]]
+    if getattr(getattr(given, "index", None), "name", None) is not None:  # pandas, after set_index.
+        given = given.reset_index(allow_duplicates=True)
+    names, column = columns_of(given)
+    if len(names) < 2:
+        raise ValueError(f"{name} must be {_FORMS.format(kind)}, but it has no other column")
+    return unwrapped(column(0)), [column(k) for k in range(1, len(names))]
+
+
+def _as_list(column: Any) -> Sequence[Any]:
+    for method in ("to_pylist", "to_list"):
+        if hasattr(column, method):
+            return list(getattr(column, method)())
+    return list(column)
+
+
+def _as_text(cell: Any) -> str:
+    """A gap is an empty text, and a list of tags, or a row of cells, is joined up."""
+    if isinstance(cell, str):
+        return cell
+    if isinstance(cell, list | tuple | set | frozenset | np.ndarray):
+        return " ".join(map(_as_text, cell))
+    if isinstance(cell, bytes):
+        return cell.decode()
+    if isinstance(cell, Real):
+        return "" if cell != cell else str(cell).removesuffix(".0")
+    return "" if cell is None or str(cell) in ("<NA>", "NaT") else str(cell)

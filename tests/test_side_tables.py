@@ -1,0 +1,77 @@
+"""read_table."""
+
+import gzip
+
+import pytest
+
+import rankfold as rf
+
+CLEAN = 'movieId,title,year,score\n1,"Heat, The",1995,7.5\n20,Ünï 영화,,8\n'
+ROWS = [
+    {"movieId": 1, "title": "Heat, The", "year": 1995, "score": 7.5},
+    {"movieId": 20, "title": "Ünï 영화", "year": None, "score": 8},
+]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, encode=str.encode, name="items.csv", **options):
+        (tmp_path / name).write_bytes(encode(text))
+        return rf.read_table(tmp_path / name, **options).to_pylist()
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n\r\n"),
+        "Our films,,,\n,,,\n" + CLEAN,
+        CLEAN.replace("\n", ",\n"),
+        CLEAN.replace("1,", "1.0,").replace("20,", "20.0,"),
+        'movieId , title, year, score\n 1, "Heat, The", 1995 ,7.5\n20,Ünï 영화, ,8',
+        "movieId;title;year;score\n1;Heat, The;1995;7,5\n20;Ünï 영화;;8\n",
+        "movieId\ttitle\tyear\tscore\n1\tHeat, The\t1995\t7.5\n20\tÜnï 영화\tNA\t8\n",
+    ],
+)
+def test_a_file_as_people_save_it_reads_as_the_clean_one(read, text):
+    assert read(text) == ROWS
+
+
+def test_compression_and_encodings(read):
+    assert read(CLEAN, lambda text: gzip.compress(text.encode()), "items.csv.gz") == ROWS
+    assert read(CLEAN, lambda text: text.encode("utf-16"), encoding="utf-16") == ROWS
+
+
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        (
+            "1::Heat (1995)::Crime|Drama\n2::Up, Up::Comedy|Kids\n",
+            [[1, "Heat (1995)", "Crime|Drama"], [2, "Up, Up", "Comedy|Kids"]],
+        ),
+        ("isbn,zip\n007,02134\n7,90210\n", [["007", "02134"], ["7", "90210"]]),
+        ('id,text\na1,"two\nlines"\nb2,None\n', [["a1", "two\nlines"], ["b2", "None"]]),
+        ("film,plot\n1,a b\n2,c d\n", [[1, "a b"], [2, "c d"]]),
+        ("1,\n2,a b\n3,c d\n", [[1, None], [2, "a b"], [3, "c d"]]),
+        (f"id,n\n{2**64},1\n5,2\n", [[str(2**64), 1], ["5", 2]]),
+    ],
+)
+def test_ids_and_codes_are_kept_whole(read, text, rows):
+    assert [list(row.values()) for row in read(text)] == rows
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "the file is empty"),
+        ("id,text\n", "no rows below the header"),
+        ("id,text\n1,a\n,b\n", "line 3, column 'id'.* the id is missing"),
+        ("id,text\n1,a\n2,b\n3,c,d\n", "line 4: expected 2 fields"),
+        ("code,plot\nx1,a b\ny2,c d\n", "may be a header.* header="),
+    ],
+)
+def test_a_fault_is_named(read, text, message):
+    with pytest.raises(ValueError, match=message):
+        read(text)
