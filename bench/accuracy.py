@@ -39,13 +39,17 @@ def splits():
         yield name, *rf.split_random(read(path), test=0.2, seed=0)
 
 
-def surprise_rmse(train, test):
-    train, test = (
-        part.to_arrow().to_pandas()[["user", "item", "rating"]] for part in (train, test)
-    )
+def as_frame(ratings):
+    return ratings.to_arrow().to_pandas()[["user", "item", "rating"]]
+
+
+def surprise_trainset(train):
     reader = surprise.Reader(rating_scale=(train.rating.min(), train.rating.max()))
-    trainset = surprise.Dataset.load_from_df(train, reader).build_full_trainset()
-    model = surprise.SVD(random_state=0).fit(trainset)
+    return surprise.Dataset.load_from_df(train, reader).build_full_trainset()
+
+
+def surprise_rmse(model, trainset, test):
+    model.fit(trainset)
     pairs = zip(test.user, test.item, strict=True)
     return rmse([model.predict(user, item).est for user, item in pairs], test.rating)
 
@@ -55,10 +59,11 @@ def against_surprise(settings):
         return
     for name, train, test in splits():
         row = {"Data": name}
-        for model in (rf.SGD, rf.ALS, rf.GradientDescent, rf.Baseline):
+        for model in (rf.SGD, rf.ALS, rf.GradientDescent, rf.ItemKNN, rf.UserKNN, rf.Baseline):
             fitted = model(threads=settings.threads, progress=False).fit(train)
             row[model.__name__] = f"{rf.evaluate(fitted, test)['rmse']:.4f}"
-        yield row | {"Surprise SVD": f"{surprise_rmse(train, test):.4f}"}
+        peer = surprise.SVD(random_state=0), surprise_trainset(as_frame(train))
+        yield row | {"Surprise SVD": f"{surprise_rmse(*peer, as_frame(test)):.4f}"}
 
 
 def event_splits():

@@ -5,10 +5,12 @@ import platform
 
 import accuracy
 import als
+import content
 import descent
 import events
 import interfaces
 import lists
+import neighbours
 import serving
 import sgd
 from workloads import DATA
@@ -24,6 +26,10 @@ SUITES = {
     "lists": lists.against_implicit,
     "serving": serving.costs,
     "updates": serving.against_a_new_fit,
+    "content": content.accuracy,
+    "five-folds": content.five_folds,
+    "content-speed": content.speed,
+    "neighbours": neighbours.against_surprise,
     "descent": descent.against_numpy,
     "accuracy": accuracy.against_surprise,
     "ranking": accuracy.against_implicit,

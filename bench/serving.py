@@ -74,30 +74,46 @@ def costs(settings):
 
 
 def histories():
-    """A name, the first ratings, the batches that follow, and the test ratings."""
+    """A name, the first ratings, the batches that follow, and the test ratings for RMSE and NDCG.
+
+    New items must not crowd out the others, so their lists are scored on all items.
+    """
     train, test = map(pd.DataFrame, movielens_1m()[1:])
     for side in ("user", "item"):
         is_new = train[side] % 10 == 0
         theirs = test[test[side] % 10 == 0]
-        yield f"MovieLens 1M, a tenth of the {side}s", train[~is_new], [train[is_new]], theirs
+        yield (
+            f"MovieLens 1M, a tenth of the {side}s",
+            train[~is_new],
+            [train[is_new]],
+            theirs,
+            theirs if side == "user" else test,
+        )
 
     train, test = rf.split_random(rf.read_ratings(DATA / "ml-latest-small/ratings.csv"), 0.1)
     table = train.to_arrow().to_pandas().sort_values("time")
     for share in (0.1, 0.5):
         cuts = np.linspace((1 - share) * len(table), len(table), 31).astype(int)
         days = [table[start:end] for start, end in itertools.pairwise(cuts)]
-        yield f"ml-latest-small, the last {share:.0%} in 30 steps", table[: cuts[0]], days, test
+        yield (
+            f"ml-latest-small, the last {share:.0%} in 30 steps",
+            table[: cuts[0]],
+            days,
+            test,
+            test,
+        )
 
 
 def against_a_new_fit(settings):
     if not DATA.is_dir():
         return
-    for name, first, batches, test in histories():
+    for name, first, batches, theirs, listed in histories():
         row = {"Added by `update`": name}
         for kind in (rf.SGD, rf.ALS, rf.ImplicitALS, rf.BPR):
             model = kind(threads=settings.threads, progress=False).fit(first)
             for batch in batches:
                 model.update(batch)
+            test = theirs if kind in (rf.SGD, rf.ALS) else listed
             ours, refit = (
                 next(iter(rf.evaluate(each, test).values()))
                 for each in (model, copy.copy(model).fit(model.ratings_))
