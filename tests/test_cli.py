@@ -27,6 +27,20 @@ def test_the_demo_fills_in_the_table_and_labels_its_sample():
     assert "generated" in done.stdout
     scores = dict(re.findall(r"^(Baseline|SGD) +(\S+)", done.stdout, re.MULTILINE))
     assert float(scores["SGD"]) < float(scores["Baseline"])
+    assert re.search(r"Far Orbit.*\n  is number \d+ .*(robot|alien|crew|planet)", done.stdout)
+
+
+def test_item_texts_score_held_out_items(tmp_path, capsys):
+    columns, texts = rf.datasets.generate_with_text(200, 100, 6000)
+    pd.DataFrame(columns).to_csv(ratings := tmp_path / "ratings.csv", index=False)
+    pd.Series(texts, name="text").rename_axis("item").to_csv(tmp_path / "texts.csv")
+    command = ["evaluate", str(ratings), "--item-text", str(tmp_path / "texts.csv"), "--json"]
+    assert main([*command, "--split", "item"]) == 0
+    train, test = rf.split_by_item(columns)
+    expected = rf.evaluate(rf.TwoLevelMF().fit(train, item_text=texts), test)
+    assert json.loads(capsys.readouterr().out)["rmse"] == expected["rmse"]
+    assert main([*command, "--model", "sgd"]) == 1
+    assert "--item-text does not apply" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

@@ -232,6 +232,12 @@ class TestNewItems:
         before = rmse(model.fit(train, item_text=only(texts, train.items)).update(firsts), test)
         assert rmse(model.add_items(only(texts, test.items)), test) < 0.95 * before
 
+    def test_may_come_with_the_whole_catalogue_again(self, model, world):
+        train, test, texts = world
+        before = copy.copy(model.fit(train, item_text=texts))
+        for part in (train, test):
+            assert_allclose(model.add_items(texts).predict(part), before.predict(part), atol=1e-3)
+
     def test_may_have_vectors_in_place_of_text(self, model, world):
         train, test, texts = world
         ids, rng = np.array(list(texts)), np.random.default_rng(0)
@@ -263,6 +269,8 @@ class TestInput:
         words = frame.assign(text=frame.text.str.split())
         for form in (
             frame[::-1],
+            frame.to_dict("list"),
+            frame[::-1].reset_index(drop=True).reset_index(),
             frame.set_index("item"),
             frame.set_index("item").text,
             pl.from_pandas(frame),
@@ -285,6 +293,11 @@ class TestInput:
         [
             ({"item_text": ["a", "b"]}, "must be a mapping from item id to text"),
             ({"item_text": {}}, "are empty"),
+            (
+                {"item_text": {"userId": [1], "movieId": [2], "tag": ["a"]}},
+                "must start with the item",
+            ),
+            ({"item_text": {"001": "a"}}, "no rated item has a text.* 001"),
             ({"item_text": {None: "a"}}, "id is missing"),
             ({"item_text": pd.DataFrame({"text": ["a"]})}, "no other column"),
             ({"item_text": pd.DataFrame({"text": ["a"]}).text}, "use set_index"),
@@ -304,7 +317,7 @@ class TestInput:
         assert same_bits(model, rf.SGD().fit(world[0]))
         with pytest.raises(ValueError, match="fitted without item texts"):
             model.add_items({1: "a"})
-        model.fit(world[0], item_vectors={1: [1, 2]})
+        model.fit(world[0], item_vectors={world[0].items[0]: [1, 2]})
         with pytest.raises(ValueError, match="vectors, not texts"):
             model.add_items({1: "a"})
         with pytest.raises(ValueError, match="vectors of 2 numbers, not 3"):

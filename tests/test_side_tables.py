@@ -29,6 +29,7 @@ def read(tmp_path):
         "\ufeff" + CLEAN.replace("\n", "\r\n\r\n"),
         "Our films,,,\n,,,\n" + CLEAN,
         CLEAN.replace("\n", ",\n"),
+        "," + CLEAN.replace("\n1,", "\n0,1,").replace("\n20,", "\n1,20,"),
         CLEAN.replace("1,", "1.0,").replace("20,", "20.0,"),
         'movieId , title, year, score\n 1, "Heat, The", 1995 ,7.5\n20,Ünï 영화, ,8',
         "movieId;title;year;score\n1;Heat, The;1995;7,5\n20;Ünï 영화;;8\n",
@@ -54,6 +55,17 @@ def test_compression_and_encodings(read):
         ("isbn,zip\n007,02134\n7,90210\n", [["007", "02134"], ["7", "90210"]]),
         ('id,text\na1,"two\nlines"\nb2,None\n', [["a1", "two\nlines"], ["b2", "None"]]),
         ("film,plot\n1,a b\n2,c d\n", [[1, "a b"], [2, "c d"]]),
+        (
+            "Item Code,Use\n1,red big shoe\n2,blue wool hat\n",
+            [[1, "red big shoe"], [2, "blue wool hat"]],
+        ),
+        (
+            "t1,Up,a|b\nt2,Heat,c|d\nt3,It,e\n",
+            [["t1", "Up", "a|b"], ["t2", "Heat", "c|d"], ["t3", "It", "e"]],
+        ),
+        ("a1,\na2,hat\na3,sock\n", [["a1", None], ["a2", "hat"], ["a3", "sock"]]),
+        ("name,description\nhat,warm\n", [["hat", "warm"]]),
+        ("name,0,1,2\nhat,5,6,7\n", [["hat", 5, 6, 7]]),
         ("1,\n2,a b\n3,c d\n", [[1, None], [2, "a b"], [3, "c d"]]),
         (f"id,n\n{2**64},1\n5,2\n", [[str(2**64), 1], ["5", 2]]),
     ],
@@ -69,7 +81,7 @@ def test_ids_and_codes_are_kept_whole(read, text, rows):
         ("id,text\n", "no rows below the header"),
         ("id,text\n1,a\n,b\n", "line 3, column 'id'.* the id is missing"),
         ("id,text\n1,a\n2,b\n3,c,d\n", "line 4: expected 2 fields"),
-        ("code,plot\nx1,a b\ny2,c d\n", "may be a header.* header="),
+        ("상품코드,설명(한글)\nx1,a b\ny2,c d\n", "may be a header.* header="),
     ],
 )
 def test_a_fault_is_named(read, text, message):

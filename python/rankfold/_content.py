@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from rankfold import _core, _options
+from rankfold._roles import names_ids, names_role, starts_with_row_numbers
 from rankfold._table import Table, columns_of, unwrapped
 
 _FORMS = "a mapping from item id to {0}, or a table whose first column is the id"
@@ -62,24 +63,41 @@ def _of_vectors(item_vectors: Any, threads: int | None) -> _core.Content:
 
 def _by_id(given: Any, name: str, kind: str) -> tuple[Any, list[Any]]:
     """The ids, and the other columns."""
-    is_frame = hasattr(given, "columns")
-    if not is_frame and not hasattr(given, "keys"):
+    if not hasattr(given, "columns") and not hasattr(given, "keys"):
         raise TypeError(f"{name} must be {_FORMS.format(kind)}, not {given!r:.60}")
-    if not is_frame:
-        if (
-            hasattr(getattr(given, "index", None), "step")
-            and given.name is not None
-            and given.index.name is None
-        ):
-            raise TypeError(f"{name} is a column whose index only numbers its rows: use set_index")
+    if hasattr(given, "iloc") and given.index.name is not None:  # pandas, after set_index.
+        given = given.reset_index(allow_duplicates=True)
+    elif (
+        hasattr(given, "iloc")
+        and given.ndim == 1
+        and given.name is not None
+        and given.index.dtype.kind in "iu"
+    ):
+        raise TypeError(f"{name} is a column whose index may only number its rows: use set_index")
+    if not hasattr(given, "columns") and not _is_dict_of_columns(given):
         pairs = list(given.items())
         return [key for key, _ in pairs], [[value for _, value in pairs]]
-    if getattr(getattr(given, "index", None), "name", None) is not None:  # pandas, after set_index.
-        given = given.reset_index(allow_duplicates=True)
     names, column = columns_of(given)
     if len(names) < 2:
         raise ValueError(f"{name} must be {_FORMS.format(kind)}, but it has no other column")
-    return unwrapped(column(0)), [column(k) for k in range(1, len(names))]
+    if names_role(names[0], "user", {}):
+        raise ValueError(
+            f"{name} must start with the item ids, but its first column is {names[0]!r}"
+        )
+    first = int(starts_with_row_numbers(names))
+    return unwrapped(column(first)), [column(k) for k in range(first + 1, len(names))]
+
+
+def _is_dict_of_columns(mapping: Any) -> bool:
+    """Whether its first key is a name for ids, and not an id."""
+    key, value = next(iter(mapping.items()), ("", ""))
+    return (
+        isinstance(mapping, dict)
+        and isinstance(key, str)
+        and len(key) > 1
+        and names_ids(key)
+        and not isinstance(value, str | None)
+    )
 
 
 def _as_list(column: Any) -> Sequence[Any]:

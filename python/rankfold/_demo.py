@@ -65,5 +65,5 @@ def _recommend_a_new_item() -> None:
         fan, place = next((row["user"], row["rank"]) for row in lists if row["item"] == title)
         why = model.explain(fan, title)
         reason = why.pulls.argmax()
-        print(f"{title}: {text}\n  is number {place} on the list of user {fan}, who gave", end=" ")
+        print(f"{title}: {text}\n  is number {place} of 300 for user {fan}, who gave", end=" ")
         print(f'{why.ratings[reason]:g} stars to "{texts[int(why.items[reason])]}"')

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from rankfold._cells import NOT_RATED
-from rankfold._roles import Choice, is_number, names_ids, names_role
+from rankfold._roles import Choice, is_number, is_side_header, names_role
 
 SPACES = " "  # As a separator: any run of spaces or tabs.
 STAND_IN = "\x1f"  # For a separator of several characters, which CSV parsers do not take.
@@ -72,8 +72,8 @@ def find_layout(
 
 
 def _may_be_names(rows: list[list[str]]) -> bool:
-    """Whether the first row is a few short words with no digit, as column names are."""
-    return all(re.fullmatch(r"[^\W\d]+( [^\W\d]+)?", cell) for cell in rows[0])
+    """Whether the first row is short and has no digit, as column names are."""
+    return all(re.fullmatch(r"\D{1,30}", cell) for cell in rows[0])
 
 
 def _layout(
@@ -90,6 +90,13 @@ def _layout(
     )
     if _is_header(first.cells, headed, chosen) if has_header is None else has_header:
         return headed
+    if not chosen:  # With no header below it, a full row with empty cells is an item, not a title.
+        width = _usual_width(rows)
+        titles = next(
+            (k for k in range(titles) if len(rows[k]) == width and rows[k][0][:1] not in "#%"),
+            titles,
+        )
+        first = records[titles]
     return Layout(separator, titles, None, rows[titles:], skipped_lines=first.first_line)
 
 
@@ -129,8 +136,8 @@ def _is_title(row: list[str], width: int) -> bool:
 
 def _is_known_header(row: list[str] | None, chosen: Mapping[str, Choice]) -> bool:
     cells = row or []
-    if not chosen:  # A side table, which starts with its ids.
-        return len(cells) > 1 and any(cells[1:]) and names_ids(cells[0])
+    if not chosen:
+        return is_side_header(cells)
     return all(any(names_role(cell, role, chosen) for cell in cells) for role in ("user", "item"))
 
 
@@ -150,9 +157,13 @@ def _is_table(layout: Layout, chosen: Mapping[str, Choice]) -> bool:
     return layout.width >= 2 and (is_regular or _is_known_header(layout.header, chosen))
 
 
-def _plausibility(layout: Layout, chosen: Mapping[str, Choice]) -> tuple[bool, int, int]:
-    """A known header counts most, then passing over few rows, then columns of numbers."""
+def _plausibility(layout: Layout, chosen: Mapping[str, Choice]) -> tuple[bool, bool, int, int]:
+    """A known header counts most, then passing over few rows, then columns of numbers. Before all
+    that, a side table's ids should hold no other separator."""
+    has_clean_ids = bool(chosen) or not any(
+        re.search(r"[\t;|,]|::", cell) for cell in layout.cells(0)
+    )
     numeric = sum(map(layout.is_numeric, range(min(layout.width, 20))))
     if layout.separator == SPACES and numeric < layout.width:
         numeric = -1  # Names and titles have spaces in them.
-    return _is_known_header(layout.header, chosen), -layout.title_rows, numeric
+    return has_clean_ids, _is_known_header(layout.header, chosen), -layout.title_rows, numeric

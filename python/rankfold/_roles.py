@@ -43,6 +43,7 @@ _NAMES = {
     ],
     "weight": [{"weight", "weights", "sampleweight", "confidence"}],
 }
+_SIDE_NAMES = {"text", "title", "description", "plot", "summary", "genres", "tags", "category"}
 _INDEX_OR_ID = re.compile(r"index|Unnamed: 0|(.*[\W_])?id|.*(Id|ID)")
 _NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 
@@ -65,6 +66,19 @@ def names_role(name: object, role: str, chosen: Mapping[str, Choice]) -> bool:
 def names_ids(name: str) -> bool:
     """Whether a header cell is a name for the ids of users or items."""
     return _plain(name) == "id" or any(names_role(name, role, {}) for role in ("user", "item"))
+
+
+def is_side_header(cells: list[str]) -> bool:
+    """Whether a row names the ids or a usual column of a side table, or numbers the columns."""
+    if len(cells) < 2 or not any(cells[1:]) or is_number(cells[0]):
+        return False
+    is_numbered = len(cells) > 3 and cells[1:] == [*map(str, range(len(cells) - 1))]
+    return is_numbered or names_ids(cells[0]) or any(_plain(cell) in _SIDE_NAMES for cell in cells)
+
+
+def starts_with_row_numbers(names: Sequence[object]) -> bool:
+    """Whether a frame's index was saved in front of a side table's ids."""
+    return len(names) > 2 and names[0] in ("", "index", "Unnamed: 0") and names_ids(str(names[1]))
 
 
 def find_roles(

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from rankfold import _cells
 from rankfold._core import CellError
 from rankfold._delimited import open_delimited, unformatted
+from rankfold._roles import starts_with_row_numbers
 from rankfold._rows import Rows
 from rankfold._table import Table
 
@@ -28,7 +29,8 @@ def read_side_table(
         raise ValueError(
             f"{path}: the header has {len(names)} fields, but the rows have {layout.width}"
         )
-    rows = Rows(path, body, layout, list(range(layout.width)))
+    first = int(starts_with_row_numbers(names))
+    names, rows = names[first:], Rows(path, body, layout, list(range(first, layout.width)))
     ids, *others = rows.parse()
 
     table = Table({"item": ids}, {"item": names[0]}, rows.locate)

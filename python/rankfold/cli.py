@@ -100,6 +100,8 @@ def _parser() -> argparse.ArgumentParser:
         metavar="FILE",
         help="a table of item ids and their texts, for two-level or content-based",
     )
+    evaluate.add_argument("--item-sep", type=_READ_FLAGS["sep"][0], help="as --sep, for that table")
+    evaluate.add_argument("--item-header", type=yes_or_no, help="as --header, for that table")
     evaluate.add_argument(
         "--metrics",
         type=lambda text: [name.strip() for name in text.split(",")],
@@ -139,7 +141,12 @@ def _evaluate(given: argparse.Namespace) -> None:
     if given.item_text is not None:
         if not hasattr(model, "add_items"):
             raise ValueError(f"--item-text does not apply to --model {given.model}")
-        content["item_text"] = rf.read_table(given.item_text, encoding=given.encoding or "utf-8")
+        content["item_text"] = rf.read_table(
+            given.item_text,
+            sep=given.item_sep,
+            header=given.item_header,
+            encoding=given.encoding or "utf-8",
+        )
     started = time.perf_counter()
     model.fit(train, **content)
     seconds = time.perf_counter() - started

@@ -54,7 +54,8 @@ class _ContentModel(Estimator):
     def add_items(self: Self, item_text: Any = None, *, item_vectors: Any = None) -> Self:
         """Take in items by their content alone, which is of the kind that `fit` was given.
 
-        An item that the model has already takes the new content, as far as its ratings let it.
+        An item that the model has already takes the new content, as far as its ratings let it,
+        unless `TwoLevelMF` was fitted with both its ratings and its content.
         """
         self._fitted()
         content = content_of(item_text, item_vectors, self.threads)
@@ -157,8 +158,7 @@ class WTMF(Base):
     def fit(self, texts: Any) -> WTMF:
         """From texts as `TwoLevelMF.fit` takes them, or a list, whose ids are its positions."""
         has_ids = hasattr(texts, "columns") or hasattr(texts, "keys")
-        is_column = hasattr(getattr(texts, "index", None), "step") and not hasattr(texts, "columns")
-        if is_column:  # Of a pandas frame, whose index is as good an id as any.
+        if hasattr(texts, "iloc") and texts.ndim == 1:  # Any index is as good an id as another.
             texts = texts.rename(None)
         content = of_texts(texts if has_ids else _numbered(texts), self.threads)
         model = self._core_options().fit(None, None, content, None, self.threads)

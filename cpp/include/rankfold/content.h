@@ -33,7 +33,7 @@ Content content_of_vectors(const IdColumn& items, std::span<const float> values,
 Parameters describe(const Model& model, const Content& content, const Execution& execution = {});
 
 /// The model with these items in it too. One that it has already takes the new content, as far as
-/// its ratings let it.
+/// its ratings let it, unless ContentLevel::was_fitted: its content would then count twice.
 Model add_items(const Model& model, const Content& content, const Execution& execution = {});
 
 }  // namespace rankfold

@@ -94,6 +94,9 @@ struct ContentLevel {
   Parameters weights;        ///< A row for each word or column, and one for a constant.
   SharedFactors directions;  ///< A row for each item.
   int neighbours = 0;
+  /// For each item, whether the fit had both its ratings and its content. Empty for the last two
+  /// uses.
+  Shared<std::uint8_t> was_fitted;
 };
 
 /// A nearest-neighbour model has no factors. In their place a score has the mean residual of the

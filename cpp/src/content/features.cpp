@@ -19,6 +19,7 @@ ContentLevel learn_vocabulary(const Content& content, int max_words, const Team&
   std::vector<float> texts_with(content.values.columns);
   team.for_each(content.values.indices, [&](Index word) { ++texts_with[word]; });
   std::vector<Ranked> commonest;
+  commonest.reserve(texts_with.size());
   for (Index word = 0; word < content.values.columns; ++word)
     commonest.emplace_back(texts_with[word], word);
   const auto cut = commonest.begin() + std::min<std::int64_t>(max_words, std::ssize(commonest));

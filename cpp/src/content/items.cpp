@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <utility>
+#include <vector>
 
 #include "content/features.h"
 #include "content/nearest.h"
@@ -32,6 +33,21 @@ Side described(const Model& model, const Content& content, const Team& team) {
   const SparseMatrix shares =
       nearest(share(std::move(side)).factors, level.directions, level.neighbours, team);
   return multiply(shares, model.items, team);
+}
+
+// Rated items stay only if this is the first that is said of them.
+Content without_fitted(const Content& content, const Model& model, const Team& team) {
+  if (!model.content || model.content->was_fitted.empty()) return content;
+  const Array<Index> items = translate(content.items, model.item_ids, team);
+  Array<std::uint8_t> is_kept(items.size());
+  std::vector<Index> rows;
+  for (Index row = 0; row < content.items.size(); ++row) {
+    const bool is_rated = items[row] != kUnknown && model.popularity[items[row]] > 0;
+    is_kept[row] =
+        !is_rated || (model.content->was_fitted[items[row]] == 0 && content.values.length(row) > 0);
+    if (is_kept[row] != 0) rows.push_back(row);
+  }
+  return {kept_ids(content.items, is_kept), content.words, take_rows(content.values, rows, team)};
 }
 
 // Moves rated items as far as their fold-in moves, and keeps the priors for later updates.
@@ -91,7 +107,8 @@ Model with_priors(Model model, std::span<const Index> items, const Side& priors,
   return model;
 }
 
-Model add_items(const Model& model, const Content& content, const Team& team) {
+Model add_items(const Model& model, const Content& offered, const Team& team) {
+  const Content content = without_fitted(offered, model, team);
   const Side priors = describe(model, content, team);
   Model grown = with_blank_items(model, content.items, team);
   const Array<Index> positions = translate(content.items, grown.item_ids, team);

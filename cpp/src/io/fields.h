@@ -105,7 +105,8 @@ class Loader {
 
   template <class T>
   bool holds(const std::string& name, std::optional<T>& value) const {
-    value = file_.has(name) ? std::optional<T>(std::in_place) : std::nullopt;
+    value.reset();
+    if (file_.has(name)) value.emplace();
     return value.has_value();
   }
 

@@ -44,6 +44,7 @@ void lay_out_side(auto& file, const string& name, auto& side, std::int64_t rows)
 void lay_out_content(auto& file, auto& level, Index items) {
   using Use = ContentLevel::Use;
   file("content.use", level.use);
+  file("content.was_fitted", level.was_fitted);
   file("content.scales", level.scales);
   file("content.centres", level.centres);
   if (file.holds("content.words.integers", level.words)) file.ids("content.words", *level.words);

@@ -121,6 +121,9 @@ void require_sound(const Model& model, const Team& team) {
   require_intact(model.item_ids.size() > 0 && is_sound(model.items, rank, team), "item parameter");
   require_intact(!model.item_priors || is_sound(*model.item_priors, rank, team), "item prior");
   require_intact(!model.content || is_sound(*model.content, rank, team), "content");
+  require_intact(!model.content || model.content->was_fitted.empty() ||
+                     model.content->was_fitted.size() == model.popularity.size(),
+                 "content.was_fitted");
   require_intact(!model.neighbourhood || is_sound(*model.neighbourhood, model, team),
                  "neighbourhood");
   require_intact(std::ssize(model.popularity) == model.item_ids.size() &&

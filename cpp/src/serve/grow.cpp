@@ -25,6 +25,9 @@ Grown::Grown(const Model& old, const Merged& merged, const Team& team)
   model.pending.items = gathered<Index>(merged.items.of_old, old.pending.items);
 
   if (old.item_priors) model.item_priors = share(moved(*old.item_priors, merged.items, team));
+  if (old.content && !old.content->was_fitted.empty())
+    model.content->was_fitted =
+        gathered<std::uint8_t>(old.content->was_fitted, merged.items.to_old);
   if (old.content && old.content->use == ContentLevel::Use::kNeighbours) {
     const Parameters directions{old.items.biases, old.content->directions};
     model.content->directions = share(moved(directions, merged.items, team)).factors;

@@ -37,11 +37,32 @@ ContentLevel text_level_of(const Content& content, const TextOptions& options, s
   return learn_text_level(content, lower, unused, team);
 }
 
+// Ids that are spelt in two ways, or a wrong first column, would silently give a model without
+// content.
+void require_overlap(const Ratings& train, const Content& content, const Execution& execution) {
+  require(content.items.size() > 0, "the item texts or vectors are empty");
+  const Array<Index> shared = Team::run(
+      execution, 0, [&](const Team& team) { return translate(train.items, content.items, team); });
+  if (shared.empty() || std::ranges::max(shared) != kUnknown) return;
+  throw std::invalid_argument(
+      message("no rated item has a text or a vector: the ratings have ids such as ",
+              train.items.spell(0), ", but the content has such as ", content.items.spell(0)));
+}
+
 template <class Options>
 Options rating_level(const FactorOptions& chosen) {
   Options options;
   static_cast<FactorOptions&>(options) = chosen;
   return options;
+}
+
+void mark_fitted(Model& model, const Content& content, const Team& team) {
+  Array<std::uint8_t> flags(model.item_ids.size(), 0);
+  const Array<Index> rows = translate(model.item_ids, content.items, team);
+  for (Index item = 0; item < std::ssize(rows); ++item)
+    flags[item] = model.popularity[item] > 0 && rows[item] != kUnknown &&
+                  content.values.length(rows[item]) > 0;
+  model.content->was_fitted = std::move(flags);
 }
 
 Model by_regression(const Ratings& train, const TwoLevelOptions& options,
@@ -59,6 +80,7 @@ Model by_regression(const Ratings& train, const TwoLevelOptions& options,
     for (Index item = 0; item < features.rows(); ++item) {
       if (model.popularity[item] == 0) copy_row(cold, item, regression.priors, item);
     }
+    mark_fitted(model, content, team);
     // An item strays less from a prior of its own than from 0.
     FoldInRule::Penalty tighter = model.fold_in.items;
     tighter.least += 1;
@@ -87,17 +109,8 @@ Model by_neighbours(const Ratings& train, const TwoLevelOptions& options,
   model.content = std::move(level);
 
   return Team::run(context, cost_of(content), [&](const Team& team) {
-    const Array<Index> rated = translate(content.items, train.items, team);
-    Array<std::uint8_t> is_new(rated.size());
-    std::vector<Index> rows;
-    for (Index row = 0; row < std::ssize(rated); ++row) {
-      is_new[row] = rated[row] == kUnknown;
-      if (rated[row] == kUnknown) rows.push_back(row);
-    }
-    return add_items(
-        model,
-        {kept_ids(content.items, is_new), content.words, take_rows(content.values, rows, team)},
-        team);
+    mark_fitted(model, content, team);
+    return add_items(model, content, team);
   });
 }
 
@@ -138,6 +151,7 @@ Model fit(const Ratings& train, const TwoLevelOptions& options, const FitContext
   const bool regresses = options.method == TwoLevelMethod::kRidge;
   Model model;
   if (context.content != nullptr) {
+    require_overlap(train, *context.content, context);
     model =
         regresses ? by_regression(train, options, context) : by_neighbours(train, options, context);
   } else {
@@ -152,6 +166,7 @@ Model fit(const Ratings& train, const ContentBasedOptions& options, const FitCon
   validate(options);
   require(context.content != nullptr, "a content-based model needs item texts or vectors");
   const Content& content = *context.content;
+  require_overlap(train, content, context);
   Model model = biases_alone(train, options.clip, context);
   model.options = options;
 
