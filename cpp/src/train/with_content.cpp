@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 #include <utility>
+#include <vector>
 
 #include "content/features.h"
 #include "content/items.h"
@@ -127,8 +128,12 @@ double best_profile_penalty(Model model, const Team& team) {
   const SparseMatrix sample = take_rows(all, users, team);
   SparseMatrix shown = sample;
   Array<float> weights(sample.size());
-  for (std::int64_t k = 0; k < sample.size(); ++k)
-    weights[k] = k % kEvery == 0 ? 0 : sample.weight(k);
+  std::vector<std::int64_t> held_out;
+  for (std::int64_t k = 0, counted = 0; k < sample.size(); ++k) {
+    const bool is_held = sample.weight(k) > 0 && ++counted % kEvery == 0;
+    if (is_held) held_out.push_back(k);
+    weights[k] = is_held ? 0 : sample.weight(k);
+  }
   shown.weights = std::move(weights);
 
   std::pair best(std::numeric_limits<double>::infinity(), 0.0);
@@ -137,7 +142,7 @@ double best_profile_penalty(Model model, const Team& team) {
     const Array<float> scores = scores_at(
         sample, share(solve_rows(model, Role::kUser, users, shown, team)), model.items, team);
     double errors = 0;
-    for (std::int64_t k = 0; k < sample.size(); k += kEvery)
+    for (const std::int64_t k : held_out)
       errors += sample.weight(k) * std::pow(double{sample.values[k]} - model.offset - scores[k], 2);
     best = std::min(best, {errors, penalty});
   }
