@@ -2,11 +2,13 @@
 add_compile_options($<$<CONFIG:>:-O3>)
 
 add_library(rankfold STATIC
+  src/content/columns.cpp
   src/content/features.cpp
   src/content/items.cpp
   src/content/nearest.cpp
   src/content/regression.cpp
   src/content/text_level.cpp
+  src/content/traits.cpp
   src/data/build_ratings.cpp
   src/data/content.cpp
   src/data/encode_ids.cpp
@@ -14,6 +16,9 @@ add_library(rankfold STATIC
   src/data/merge.cpp
   src/data/sparse.cpp
   src/data/split.cpp
+  src/effects/bins.cpp
+  src/effects/drift.cpp
+  src/effects/priors.cpp
   src/io/disk.cpp
   src/io/header.cpp
   src/io/model_file.cpp
@@ -21,6 +26,9 @@ add_library(rankfold STATIC
   src/io/tensor_reader.cpp
   src/io/tensor_writer.cpp
   src/kernels/dispatch.cpp
+  src/sample/chain.cpp
+  src/sample/latents.cpp
+  src/sample/mean.cpp
   src/serve/backlog.cpp
   src/serve/catalogue.cpp
   src/serve/checks.cpp
@@ -32,6 +40,8 @@ add_library(rankfold STATIC
   src/serve/recommend.cpp
   src/serve/search.cpp
   src/serve/similar.cpp
+  src/serve/spread.cpp
+  src/serve/timing.cpp
   src/serve/update.cpp
   src/serve/vectors.cpp
   src/serve/visitor.cpp
@@ -48,6 +58,7 @@ add_library(rankfold STATIC
   src/support/team.cpp
   src/train/als.cpp
   src/train/baseline.cpp
+  src/train/bayesian.cpp
   src/train/biases.cpp
   src/train/bpr.cpp
   src/train/epochs.cpp
@@ -63,6 +74,7 @@ add_library(rankfold STATIC
   src/train/start.cpp
   src/train/summary.cpp
   src/train/svd.cpp
+  src/train/svdpp.cpp
   src/train/tiles.cpp
   src/train/with_content.cpp)
 add_library(rankfold::rankfold ALIAS rankfold)

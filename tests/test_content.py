@@ -304,7 +304,7 @@ class TestInput:
             ({"item_text": {1: "a"}, "item_vectors": {1: [1]}}, "not both"),
             ({"item_vectors": {1: [1, 2], 2: [1]}}, "as many for each item"),
             ({"item_vectors": {1: [1], 2: [np.nan]}}, "found 2, but its vector must hold finite"),
-            ({"item_vectors": ([1, "1"], np.eye(2))}, "only one vector"),
+            ({"item_vectors": ([1, "1"], np.eye(2))}, "only one number or vector"),
             ({"item_vectors": {1: np.ones(5000)}}, "from 1 to 4096"),
         ],
     )

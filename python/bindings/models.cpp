@@ -13,20 +13,31 @@ py::array factors_of(py::handle side) {
   return read_only(py::array(shape, strides, factors.row(0), side));
 }
 
-py::array predict_ids(const Model& model, const Ids& users, const Ids& items, Unknown unknown,
+using GivenPairs = std::variant<Ratings, std::tuple<Ids, Ids, std::optional<Vector<double>>>>;
+
+// Runs call(pairs, execution) on the Ratings, or on the columns as Pairs.
+auto with_pairs(const GivenPairs& given, std::optional<int> threads, const auto& call) {
+  const auto run_on = [&](const auto& pairs) {
+    return run(threads, [&](const Execution& execution) { return call(pairs, execution); });
+  };
+  if (const auto* ratings = std::get_if<Ratings>(&given)) return run_on(*ratings);
+  const auto& [users, items, times] = std::get<1>(given);
+  return run_on(Pairs{borrow(users), borrow(items), borrow(times)});
+}
+
+py::array predictions(const Model& model, const GivenPairs& given, Unknown unknown,
                       std::optional<int> threads) {
-  const IdColumn user_ids = borrow(users);
-  const IdColumn item_ids = borrow(items);
-  return hand_over(run(threads, [&](const Execution& execution) {
-    return predict(model, user_ids, item_ids, unknown, execution);
+  return hand_over(with_pairs(given, threads, [&](const auto& pairs, const Execution& execution) {
+    return predict(model, pairs, unknown, execution);
   }));
 }
 
-py::array predict_pairs(const Model& model, const Ratings& pairs, Unknown unknown,
-                        std::optional<int> threads) {
-  return hand_over(run(threads, [&](const Execution& execution) {
-    return predict(model, pairs, unknown, execution);
-  }));
+auto intervals(const Model& model, const GivenPairs& given, double level, Unknown unknown,
+               std::optional<int> threads) {
+  Intervals found = with_pairs(given, threads, [&](const auto& pairs, const Execution& execution) {
+    return predict_interval(model, pairs, level, unknown, execution);
+  });
+  return std::pair(hand_over(std::move(found.lows)), hand_over(std::move(found.highs)));
 }
 
 py::dict score(const Model& model, const Ratings& test, std::optional<int> threads) {
@@ -48,8 +59,8 @@ auto updated(const Model& model, const Ratings& fresh, std::optional<int> thread
   return std::pair(std::move(result.model), result.replaced);
 }
 
-template <class Result, Result (*call)(const Model&, const Content&, const Execution&)>
-Result with_content(const Model& model, const Content& content, std::optional<int> threads) {
+template <class Result, class Given, Result (*call)(const Model&, const Given&, const Execution&)>
+Result with_content(const Model& model, const Given& content, std::optional<int> threads) {
   return run(threads, [&](const Execution& execution) { return call(model, content, execution); });
 }
 
@@ -107,15 +118,23 @@ void bind_models(py::module_& module) {
       .def_property_readonly("ratings", [](const Model& model) { return model.ratings; })
       .def_readonly("predicts_ratings", &Model::predicts_ratings)
       .def_readonly("mean", &Model::mean)
+      .def_readonly("offset", &Model::offset)
       .def_readonly("history", &Model::history)
-      .def("predict_ids", predict_ids)
-      .def("predict_pairs", predict_pairs)
+      .def_property_readonly("has_times",
+                             [](const Model& model) { return model.time_effects.has_value(); })
+      .def_property_readonly("is_ordinal",
+                             [](const Model& model) { return model.ordinal.has_value(); })
+      .def_property_readonly("noise", usual_noise)
+      .def("predict", predictions)
+      .def("predict_interval", intervals)
       .def("evaluate", score)
       .def("user_vectors", vectors<user_vectors>)
       .def("item_vectors", vectors<item_vectors>)
       .def("update", updated)
-      .def("add_items", with_content<Model, add_items>)
-      .def("describe", with_content<Parameters, describe>)
+      .def("add_items", with_content<Model, Content, add_items>)
+      .def("add_item_features", with_content<Model, Features, add_items>)
+      .def("add_user_features", with_content<Model, Features, add_users>)
+      .def("describe", with_content<Parameters, Content, describe>)
       .def("save", save_file)
       .def(py::pickle(&pickled, &unpickled));
   module.def("load", load_file);

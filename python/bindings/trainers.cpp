@@ -44,11 +44,11 @@ void start_from(Options& options, const Vector<float>& users, const Vector<float
 }
 
 Model train(const Options& options, const Ratings* ratings, const Ratings* validation,
-            const Content* content, const std::function<void(const Epoch&)>& on_epoch,
-            std::optional<int> threads) {
+            const Content* content, const Features& user_features, const Features& item_features,
+            const std::function<void(const Epoch&)>& on_epoch, std::optional<int> threads) {
   return run(threads, [&](const Execution& execution) {
     return fit(ratings != nullptr ? *ratings : Ratings(), options.any,
-               FitContext{execution, validation, on_epoch, content});
+               FitContext{execution, validation, on_epoch, content, user_features, item_features});
   });
 }
 
@@ -74,6 +74,12 @@ void bind_trainers(py::module_& module) {
   py::native_enum<TwoLevelMethod>(module, "TwoLevelMethod", "enum.Enum")
       .value("ridge", TwoLevelMethod::kRidge)
       .value("neighbours", TwoLevelMethod::kNeighbours)
+      .finalize();
+
+  py::native_enum<Likelihood>(module, "Likelihood", "enum.Enum")
+      .value("auto", Likelihood::kAuto)
+      .value("normal", Likelihood::kNormal)
+      .value("ordinal", Likelihood::kOrdinal)
       .finalize();
 
   py::class_<Options>(module, "Options")

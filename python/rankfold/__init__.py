@@ -22,6 +22,7 @@ from rankfold.content import WTMF, ContentBased, TwoLevelMF
 from rankfold.estimator import Estimator
 from rankfold.evaluation import evaluate
 from rankfold.explanation import Explanation
+from rankfold.featured import BayesianMF, SVDpp, TimeSVDpp
 from rankfold.loading import load
 from rankfold.models import (
     ALS,
@@ -51,6 +52,7 @@ __all__ = [
     "SGD",
     "WTMF",
     "Baseline",
+    "BayesianMF",
     "ContentBased",
     "DivergenceError",
     "Estimator",
@@ -63,6 +65,8 @@ __all__ = [
     "Popular",
     "Ratings",
     "RatingsWarning",
+    "SVDpp",
+    "TimeSVDpp",
     "TwoLevelMF",
     "UnknownIdError",
     "UserKNN",

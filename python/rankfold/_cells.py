@@ -44,7 +44,7 @@ def ids(column: Any, role: str, ratings: NDArray[Any] | None, from_text: bool) -
 
 
 def numbers(column: Any, role: str) -> NDArray[np.float64]:
-    cells = _to_arrow(column)
+    cells = to_arrow(column)
     try:
         return _as_numpy(cells.cast(pa.float64(), safe=False), np.float64)
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
@@ -58,7 +58,7 @@ def numbers(column: Any, role: str) -> NDArray[np.float64]:
 
 def times(column: Any) -> NDArray[np.float64]:
     """Numbers as they are, and dates as seconds since 1970 (UTC, unless they give a zone)."""
-    cells = _to_arrow(column)
+    cells = to_arrow(column)
     if _is_text(cells) and _any(pc.match_substring_regex(cells[:100], r"\d[-/:.]\d+[-/:.]\d")):
         cells = _markers_as_null(cells)
         zoned = _any(pc.match_substring_regex(cells[:100], r":\d\d(\.\d+)?(Z|[-+][\d:]+)$"))
@@ -94,7 +94,7 @@ def as_given(converted: _core.Ids) -> pa.Array:
     return text.cast(pa.string())
 
 
-def _to_arrow(column: Any) -> pa.ChunkedArray:
+def to_arrow(column: Any) -> pa.ChunkedArray:
     try:
         return _plain_arrow(column)
     except (pa.ArrowException, OverflowError):  # Python objects of mixed types.

@@ -12,7 +12,7 @@ from rankfold import _core, _options
 from rankfold._roles import names_ids, names_role, starts_with_row_numbers
 from rankfold._table import Table, columns_of, unwrapped
 
-_FORMS = "a mapping from item id to {0}, or a table whose first column is the id"
+_FORMS = "a mapping from {1} id to {0}, or a table whose first column is the id"
 
 
 def content_of(item_text: Any, item_vectors: Any, threads: int | None) -> _core.Content | None:
@@ -27,7 +27,7 @@ def of_texts(item_text: Any, threads: int | None) -> _core.Content:
     from rankfold import _cells
     from rankfold._words import words_of
 
-    ids, columns = _by_id(item_text, "item_text", "text")
+    ids, _, columns = by_id(item_text, "item_text", "text")
     rows = zip(*map(_as_list, columns), strict=True)
     offsets, words = words_of(map(_as_text, rows))
     table = Table({"item": ids}, {"item": "item_text"})
@@ -44,7 +44,7 @@ def _of_vectors(item_vectors: Any, threads: int | None) -> _core.Content:
     if isinstance(item_vectors, tuple) and len(item_vectors) == 2:  # As `item_vectors` returns.
         ids, columns = unwrapped(item_vectors[0]), [item_vectors[1]]
     else:
-        ids, columns = _by_id(item_vectors, "item_vectors", "vector")
+        ids, _, columns = by_id(item_vectors, "item_vectors", "vector")
     try:
         with np.errstate(over="ignore"):  # The core refuses the infinity, with its row.
             parts = [
@@ -61,10 +61,10 @@ def _of_vectors(item_vectors: Any, threads: int | None) -> _core.Content:
         return _core.content_of_vectors(table.ids("item"), matrix, _options.threads(threads))
 
 
-def _by_id(given: Any, name: str, kind: str) -> tuple[Any, list[Any]]:
-    """The ids, and the other columns."""
+def by_id(given: Any, name: str, kind: str, role: str = "item") -> tuple[Any, list[Any], list[Any]]:
+    """The ids, and the names and cells of the other columns."""
     if not hasattr(given, "columns") and not hasattr(given, "keys"):
-        raise TypeError(f"{name} must be {_FORMS.format(kind)}, not {given!r:.60}")
+        raise TypeError(f"{name} must be {_FORMS.format(kind, role)}, not {given!r:.60}")
     if hasattr(given, "iloc") and given.index.name is not None:  # pandas, after set_index.
         given = given.reset_index(allow_duplicates=True)
     elif (
@@ -76,16 +76,17 @@ def _by_id(given: Any, name: str, kind: str) -> tuple[Any, list[Any]]:
         raise TypeError(f"{name} is a column whose index may only number its rows: use set_index")
     if not hasattr(given, "columns") and not _is_dict_of_columns(given):
         pairs = list(given.items())
-        return [key for key, _ in pairs], [[value for _, value in pairs]]
+        return [key for key, _ in pairs], ["value"], [[value for _, value in pairs]]
     names, column = columns_of(given)
     if len(names) < 2:
-        raise ValueError(f"{name} must be {_FORMS.format(kind)}, but it has no other column")
-    if names_role(names[0], "user", {}):
+        raise ValueError(f"{name} must be {_FORMS.format(kind, role)}, but it has no other column")
+    if names_role(names[0], "user" if role == "item" else "item", {}):
         raise ValueError(
-            f"{name} must start with the item ids, but its first column is {names[0]!r}"
+            f"{name} must start with the {role} ids, but its first column is {names[0]!r}"
         )
     first = int(starts_with_row_numbers(names))
-    return unwrapped(column(first)), [column(k) for k in range(first + 1, len(names))]
+    others = range(first + 1, len(names))
+    return unwrapped(column(first)), names[first + 1 :], [column(k) for k in others]
 
 
 def _is_dict_of_columns(mapping: Any) -> bool:

@@ -14,6 +14,8 @@ _Pair: TypeAlias = tuple[Ratings, Ratings]
 _List: TypeAlias = tuple[NDArray[np.int32], _Floats]
 Ids: TypeAlias = NDArray[np.int64] | NDArray[np.int32] | _Text  # For annotations only.
 Rules: TypeAlias = tuple[Ids | None, Ids | None, bool]  # Likewise: among, exclude, include_seen.
+Pairs: TypeAlias = Ratings | tuple[Ids, Ids, NDArray[np.float64] | None]  # Likewise.
+_Features: TypeAlias = dict[str, Content]
 
 class CellError(ValueError): ...
 class DivergenceError(ValueError): ...
@@ -72,18 +74,22 @@ class Model:
     ratings: Ratings | None
     predicts_ratings: bool
     mean: float
+    offset: float
     history: list[Epoch]
-    def predict_ids(
-        self, users: Ids, items: Ids, unknown: Unknown, threads: int | None, /
-    ) -> _Floats: ...
-    def predict_pairs(
-        self, pairs: Ratings, unknown: Unknown, threads: int | None, /
-    ) -> _Floats: ...
+    has_times: bool
+    is_ordinal: bool
+    noise: float
+    def predict(self, pairs: Pairs, unknown: Unknown, threads: int | None, /) -> _Floats: ...
+    def predict_interval(
+        self, pairs: Pairs, level: float, unknown: Unknown, threads: int | None, /
+    ) -> tuple[_Floats, _Floats]: ...
     def evaluate(self, test: Ratings, threads: int | None, /) -> dict[str, float]: ...
     def user_vectors(self, threads: int | None, /) -> _Floats: ...
     def item_vectors(self, threads: int | None, /) -> _Floats: ...
     def update(self, fresh: Ratings, threads: int | None, /) -> tuple[Model, int]: ...
     def add_items(self, content: Content, threads: int | None, /) -> Model: ...
+    def add_user_features(self, features: _Features, threads: int | None, /) -> Model: ...
+    add_item_features = add_user_features
     def describe(self, content: Content, threads: int | None, /) -> Parameters: ...
     def save(self, path: Path, with_ratings: bool, /) -> None: ...
 
@@ -143,6 +149,8 @@ class Options:
         train: Ratings | None,
         validation: Ratings | None,
         content: Content | None,
+        user_features: _Features,
+        item_features: _Features,
         on_epoch: Callable[[Epoch], None] | None,
         threads: int | None,
         /,

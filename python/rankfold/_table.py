@@ -22,6 +22,12 @@ class Table:
     locate: Callable[[int], str] = "row {}".format
     from_text: bool = False  # Then ids that all spell integers were given as integers.
 
+    def add(self, role: str, name: str, column: Any) -> None:
+        """A single value stands for a column of them."""
+        count = len(self.columns["user"])
+        self.columns[role] = _repeated(column, count) if _is_single(column) else unwrapped(column)
+        self.names[role] = name
+
     def ids(self, role: str, ratings: NDArray[Any] | None = None) -> _core.Ids:
         """A column of ids, which may have gaps where ``ratings`` is NaN."""
         column = self.columns[role]
@@ -74,6 +80,16 @@ def from_frame(frame: Any, chosen: Mapping[str, Choice]) -> Table:
         {role: unwrapped(column(k)) for role, k in roles.items()},
         {role: names[k] for role, k in roles.items()},
     )
+
+
+def pairs_of_frame(frame: Any, with_times: bool) -> Table:
+    """Its users and items. Without a header, times are the last of four columns, as in a file."""
+    chosen: dict[str, Choice] = {"user": None, "item": None}
+    if with_times:
+        names, _ = columns_of(frame)
+        by_position = 3 if len(names) == 4 else False
+        chosen["time"] = by_position if names == list(range(len(names))) else None
+    return from_frame(frame, chosen)
 
 
 def from_pairs(users: Any, items: Any) -> Table:

@@ -161,7 +161,7 @@ class WTMF(Base):
         if hasattr(texts, "iloc") and texts.ndim == 1:  # Any index is as good an id as another.
             texts = texts.rename(None)
         content = of_texts(texts if has_ids else _numbered(texts), self.threads)
-        model = self._core_options().fit(None, None, content, None, self.threads)
+        model = self._core_options().fit(None, None, content, {}, {}, None, self.threads)
         return self._swap(lambda: model)
 
     def transform(self, texts: Any) -> NDArray[np.float32]:

@@ -17,6 +17,7 @@ from rankfold.ratings import Ratings, data_of, new_rows, warn_of_repeats
 from rankfold.serving import Serving
 
 Self = TypeVar("Self", bound="Estimator")
+_Features = dict[str, _core.Content]
 
 
 @dataclasses.dataclass(kw_only=True, eq=False, repr=False)
@@ -57,7 +58,7 @@ class Estimator(Serving):
             If given, training stops early and keeps the epoch with the best score on these: the
             RMSE or, for a model of events, NDCG@10.
         """
-        return self._fit(train, validation, None)
+        return self._fit(train, validation)
 
     def update(self: Self, new: Any, **reading: Any) -> Self:
         """Learn from new ratings, users and items, at a small part of the cost of a fit.
@@ -117,6 +118,12 @@ class Estimator(Serving):
         return self._fitted().mean
 
     @property
+    def offset_(self) -> float:
+        """What biases and factors are added to: `mean_`, or 0 without biases. In `BayesianMF` it is
+        the mean over all pairs, most of which have an item that few would pick."""
+        return self._fitted().offset
+
+    @property
     def users_(self) -> NDArray[Any]:
         """The user ids, in the order of the rows of `user_biases_` and `user_factors_`."""
         return given_ids(self._fitted().user_ids)
@@ -142,11 +149,21 @@ class Estimator(Serving):
     def item_factors_(self) -> NDArray[np.float32]:
         return self._fitted().items.factors
 
-    def _fit(self: Self, train: Any, validation: Any, content: _core.Content | None) -> Self:
+    def _fit(
+        self: Self,
+        train: Any,
+        validation: Any,
+        content: _core.Content | None = None,
+        *,
+        user_features: _Features | None = None,
+        item_features: _Features | None = None,
+    ) -> Self:
         options, threads = self._core_options(), self.threads
         data = data_of(train, threads)
         held_out = None if validation is None else data_of(validation, threads)
         epochs = getattr(self, "epochs", 0)
         with progress_bar(self.progress, type(self).__name__, epochs) as on_epoch:
-            model = options.fit(data, held_out, content, on_epoch, threads)
+            model = options.fit(
+                data, held_out, content, user_features or {}, item_features or {}, on_epoch, threads
+            )
         return self._swap(lambda: model)

@@ -9,6 +9,7 @@ from typing import Any
 from rankfold import _core, _options
 from rankfold._base import Base
 from rankfold.content import WTMF, ContentBased, TwoLevelMF
+from rankfold.featured import BayesianMF, SVDpp, TimeSVDpp
 from rankfold.models import (
     ALS,
     BPR,
@@ -23,7 +24,7 @@ from rankfold.models import (
 
 _KINDS: tuple[type[Base], ...] = (
     *(SGD, ALS, GradientDescent, Baseline, ImplicitALS, BPR, Popular),
-    *(TwoLevelMF, ContentBased, UserKNN, ItemKNN, WTMF),
+    *(TwoLevelMF, ContentBased, UserKNN, ItemKNN, WTMF, SVDpp, TimeSVDpp, BayesianMF),
 )
 KINDS = {kind._NAME: kind for kind in _KINDS}
 

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rankfold import _options
+from rankfold import _core, _options
 from rankfold._base import UNKNOWN, Base
 from rankfold._lists import Listed
-from rankfold._table import from_frame, from_pairs, given_ids
+from rankfold._table import from_pairs, given_ids, pairs_of_frame
 from rankfold.explanation import Explanation
 from rankfold.ratings import Ratings
 
@@ -22,7 +24,7 @@ class Serving(Base):
     """Each call reads the model once, so beside a `fit` or an `update` it sees one whole model."""
 
     def predict(
-        self, users: Any, items: Any = None, *, unknown: str = "fallback"
+        self, users: Any, items: Any = None, *, times: Any = None, unknown: str = "fallback"
     ) -> NDArray[np.float32]:
         """Predict the ratings of ``(users, items)``, or of pairs given as one argument.
 
@@ -33,6 +35,9 @@ class Serving(Base):
         users, items : sequences of ids
             Either may be a single id. Without ``items``, ``users`` is a frame, an (n, 2) array,
             or a `Ratings`, whose pairs are in the order of its ``to_arrow()``.
+        times : sequence of numbers or dates, optional
+            For a model with time effects; or a single one. By default the pairs' time column, if
+            they have one. A pair without a time gets its user's and its item's usual effects.
         unknown : {"fallback", "error"}
             For an id with no training rating: give the mean plus whichever bias is known, or
             raise `UnknownIdError`.
@@ -45,14 +50,8 @@ class Serving(Base):
         """
         model, threads = self._fitted(), _options.threads(self.threads)
         rule = _options.choice("unknown", unknown, UNKNOWN)
-        if items is not None:
-            table = from_pairs(users, items)
-        elif isinstance(users, Ratings):
-            return model.predict_pairs(users._data, rule, threads)
-        else:
-            table = from_frame(users, {"user": None, "item": None})
-        with table.located_errors():
-            return model.predict_ids(table.ids("user"), table.ids("item"), rule, threads)
+        with self._pairs(model, users, items, times) as pairs:
+            return model.predict(pairs, rule, threads)
 
     def recommend(
         self,
@@ -185,3 +184,20 @@ class Serving(Base):
         model = self._fitted()
         ids = given_ids(model.user_ids)
         return ids, model.user_vectors(_options.threads(self.threads)).reshape(len(ids), -1)
+
+    @staticmethod
+    @contextmanager
+    def _pairs(model: _core.Model, users: Any, items: Any, times: Any) -> Iterator[_core.Pairs]:
+        """The arguments of `predict`, as the core takes them."""
+        if items is None and isinstance(users, Ratings) and times is None:
+            yield users._data
+            return
+        if items is not None:
+            table = from_pairs(users, items)
+        else:
+            frame = users.to_arrow() if isinstance(users, Ratings) else users
+            table = pairs_of_frame(frame, with_times=model.has_times and times is None)
+        if times is not None:
+            table.add("time", "times", times)
+        with table.located_errors():
+            yield table.ids("user"), table.ids("item"), table.numbers("time", np.float64)

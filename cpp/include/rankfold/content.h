@@ -1,9 +1,11 @@
-// What is known of items apart from their ratings: their words, or vectors of the app's own.
+// What is known of items and users apart from their ratings: words, or vectors of the app's own.
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
+#include <string>
 
 #include "rankfold/execution.h"
 #include "rankfold/ids.h"
@@ -18,6 +20,12 @@ struct Content {
   std::optional<IdMap> words;  ///< The columns. Unset for vectors.
   SparseMatrix values;         ///< A row for each item: its words' counts, or its vector.
 };
+
+/// The columns of a table of users, or of items, by name. A category is a text of one word, a list
+/// of tags is one of several, and a number is a vector of width 1. A gap is an id left out.
+using Features = std::map<std::string, Content>;
+
+inline constexpr int kMaxFeatures = 256;
 
 /// Text k belongs to items[k], and is words[offsets[k], offsets[k + 1]). It may be empty, and an
 /// item may have several. The app cuts texts into words; docs/content.md says how Python does.
@@ -35,5 +43,10 @@ Parameters describe(const Model& model, const Content& content, const Execution&
 /// The model with these items in it too. One that it has already takes the new content, as far as
 /// its ratings let it, unless ContentLevel::was_fitted: its content would then count twice.
 Model add_items(const Model& model, const Content& content, const Execution& execution = {});
+
+/// For a model that was fitted with features, of which these are some. Those who have ratings
+/// already stay as they are.
+Model add_users(const Model& model, const Features& features, const Execution& execution = {});
+Model add_items(const Model& model, const Features& features, const Execution& execution = {});
 
 }  // namespace rankfold

@@ -4,23 +4,18 @@
 
 #include <cstdint>
 #include <limits>
-#include <memory>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "rankfold/array.h"
 #include "rankfold/execution.h"
 #include "rankfold/ids.h"
 #include "rankfold/options.h"
+#include "rankfold/parts.h"
 #include "rankfold/ratings.h"
 
 namespace rankfold {
-
-/// The parameters of all users, or of all items, in the order of their IdMap.
-struct Parameters {
-  Shared<float> biases;
-  SharedFactors factors;
-};
 
 /// The RMSEs are for models of ratings, and the NDCG, at 10, for models of events.
 struct Epoch {
@@ -74,42 +69,6 @@ struct Pending {
   Shared<float> weights;
 };
 
-/// How a model gets an item's parameters from its content; docs/content.md has the formulas.
-struct ContentLevel {
-  enum class Use : std::uint8_t {
-    kRegression,  ///< The item's features, times `weights`.
-    kNeighbours,  ///< The mean of the rated items whose `directions` are nearest to its own.
-    kDirection,   ///< Its vector, scaled to a fixed length.
-    kVector,
-  };
-
-  Use use = Use::kRegression;
-  std::optional<IdMap> words;  ///< The vocabulary. Unset if the content is vectors.
-  Shared<float> scales;        ///< For each word, or each column of the vectors.
-  Shared<float> centres;       ///< For each column.
-  /// With the next two, WTMF: what turns a text into a vector. Empty for a regression.
-  SharedFactors word_vectors;
-  float penalty = 0;
-  float missing_weight = 0;
-  Parameters weights;        ///< A row for each word or column, and one for a constant.
-  SharedFactors directions;  ///< A row for each item.
-  int neighbours = 0;
-  /// For each item, whether the fit had both its ratings and its content. Empty for the last two
-  /// uses.
-  Shared<std::uint8_t> was_fitted;
-};
-
-/// A nearest-neighbour model has no factors. In their place a score has the mean residual of the
-/// user's, or the item's, neighbours, weighted by similarity.
-struct Neighbourhood {
-  bool of_users = false;
-  int count = 0;
-  float shrinkage = 0;
-  float damping = 0;
-  SparseMatrix nearest{};  ///< Each row's neighbours, and their similarities.
-  std::shared_ptr<const class NeighbourIndex> index{};
-};
-
 /// score = offset + user bias + item bias + user factors . item factors
 ///
 /// Cheap to copy: copies share their arrays, which never change.
@@ -122,17 +81,24 @@ struct Model {
   Parameters items;
   /// All that it has learned from, under the ids above. Unset if it was saved without them.
   std::optional<Ratings> ratings;
-  Pending pending;                        ///< Saved only with the ratings, as the next is.
-  std::optional<Parameters> item_priors;  ///< What fold-in draws the items to, in place of 0.
+  Pending pending;                        ///< Saved only with the ratings, as the next two are.
+  std::optional<Parameters> user_priors;  ///< What fold-in draws the users to, in place of 0.
+  std::optional<Parameters> item_priors;
   std::optional<ContentLevel> content;
   std::optional<Neighbourhood> neighbourhood;
+  std::optional<FeatureLevel> user_features;
+  std::optional<FeatureLevel> item_features;
+  std::optional<TimeEffects> time_effects;
+  std::optional<Uncertainty> uncertainty;
+  std::optional<OrdinalScale> ordinal;  ///< It needs the uncertainty.
   Shared<float> popularity;  ///< Each item's number of users; by weight, in a model of events.
   FoldInRule fold_in;
   /// False in a model of events, whose scores only rank. Its mean and offset are 0.
   bool predicts_ratings = true;
   bool counts_events = false;  ///< Ratings::are_events of the training set.
   float mean = 0;              ///< Of the training ratings.
-  float offset = 0;            ///< The mean, or 0 in a model without biases.
+  float offset =
+      0;  ///< The mean; 0 without biases; or, if Bayesian, the mean of all pairs' scores.
   /// Predictions are clipped to this range.
   float lowest = -std::numeric_limits<float>::infinity();
   float highest = std::numeric_limits<float>::infinity();
@@ -145,12 +111,35 @@ enum class Unknown : std::uint8_t {
   kError,     ///< Throws UnknownIdError.
 };
 
+/// Borrowed columns of equal length.
+struct Pairs {
+  IdColumn users;
+  IdColumn items;
+  std::span<const double> times{};  ///< For a model with time effects. Empty, or NaN: not known.
+};
+
+Array<float> predict(const Model& model, const Pairs& pairs, Unknown unknown = Unknown::kFallback,
+                     const Execution& execution = {});
 Array<float> predict(const Model& model, const IdColumn& users, const IdColumn& items,
                      Unknown unknown = Unknown::kFallback, const Execution& execution = {});
 
-/// In the order of pairs.by_user.
+/// In the order of pairs.by_user, and at their times.
 Array<float> predict(const Model& model, const Ratings& pairs, Unknown unknown = Unknown::kFallback,
                      const Execution& execution = {});
+
+struct Intervals {
+  Array<float> lows;
+  Array<float> highs;
+};
+
+/// The range in which each rating lies with the chance `level`. It needs Model::uncertainty.
+Intervals predict_interval(const Model& model, const Pairs& pairs, double level = 0.9,
+                           Unknown unknown = Unknown::kFallback, const Execution& execution = {});
+Intervals predict_interval(const Model& model, const Ratings& pairs, double level = 0.9,
+                           Unknown unknown = Unknown::kFallback, const Execution& execution = {});
+
+/// The standard deviation of a rating about its score, for the average user and item. Likewise.
+double usual_noise(const Model& model);
 
 /// Every test rating counts once, whatever its weight.
 struct Scores {

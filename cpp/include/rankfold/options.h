@@ -12,6 +12,8 @@
 namespace rankfold {
 
 inline constexpr int kMaxRank = 4096;
+inline constexpr int kMaxSampledRank = 256;
+inline constexpr int kMaxLevels = 256;
 inline constexpr int kMaxBlocks = 256;
 inline constexpr int kMaxSteps = 100;
 
@@ -73,6 +75,43 @@ struct SgdOptions : DescentOptions {
 
   /// The matrix is cut into blocks x blocks tiles, which keeps up to `blocks` threads busy.
   std::optional<int> blocks{};
+};
+
+/// SGD in which a user's factors are drawn, not to 0, but to the sum of a vector for each item that
+/// the user has rated and for each of the user's features (Koren 2008).
+struct SvdppOptions : SgdOptions {
+  static constexpr std::string_view kName = "svdpp";
+
+  std::optional<double> reg_implicit{};  ///< On those vectors, relative to the users' penalty.
+};
+
+/// SVD++ with biases that change over time, and users' factors that drift (Koren 2009).
+struct TimeSvdppOptions : SvdppOptions {
+  static constexpr std::string_view kName = "time-svdpp";
+
+  std::optional<double> reg_drift{};  ///< Charged once a user.
+};
+
+/// How a rating comes from its score.
+enum class Likelihood : std::uint8_t {
+  kAuto,     ///< kOrdinal if there are few levels, and the lowest or highest has a third of all.
+  kNormal,   ///< It is the score plus noise.
+  kOrdinal,  ///< It is the level that the score plus noise falls in.
+};
+
+/// Gibbs sampling, which learns every penalty and the noise. An epoch is one sweep.
+struct BayesianOptions : CommonOptions {
+  static constexpr std::string_view kName = "bayesian";
+
+  int rank = 30;  ///< Of one sample. With its bias and a rating, 30 fills whole vectors.
+  std::optional<int> kept_rank{};  ///< Of the model, which is the samples' mean.
+  int epochs = 120;
+  std::optional<int> burn_in{};  ///< The sweeps that are left out of the mean.
+  int patience = 40;
+  Likelihood likelihood = Likelihood::kAuto;
+  bool implicit = true;      ///< Whether who rated what is a feature, on both sides.
+  bool time_effects = true;  ///< If the ratings have times.
+  bool clip = true;
 };
 
 /// Full-batch descent on the observed cells. Factor penalties are charged once a row. Penalties
@@ -204,7 +243,7 @@ struct ItemKnnOptions : KnnOptions {
 using AnyOptions =
     std::variant<BaselineOptions, SgdOptions, GradientDescentOptions, AlsOptions, PopularOptions,
                  ImplicitAlsOptions, BprOptions, WtmfOptions, TwoLevelOptions, ContentBasedOptions,
-                 UserKnnOptions, ItemKnnOptions>;
+                 UserKnnOptions, ItemKnnOptions, SvdppOptions, TimeSvdppOptions, BayesianOptions>;
 
 /// The default options of the model whose kName this is, if there is one.
 std::optional<AnyOptions> options_named(std::string_view name);
@@ -249,6 +288,13 @@ void for_each_option(Options& options, const Visit& visit) {
   RANKFOLD_OPTION(max_words);
   RANKFOLD_OPTION(shrinkage);
   RANKFOLD_OPTION(damping);
+  RANKFOLD_OPTION(reg_implicit);
+  RANKFOLD_OPTION(reg_drift);
+  RANKFOLD_OPTION(kept_rank);
+  RANKFOLD_OPTION(burn_in);
+  RANKFOLD_OPTION(likelihood);
+  RANKFOLD_OPTION(implicit);
+  RANKFOLD_OPTION(time_effects);
 #undef RANKFOLD_OPTION
 }
 

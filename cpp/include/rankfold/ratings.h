@@ -42,7 +42,7 @@ enum class Duplicates : std::uint8_t {
   kError,
 };
 
-/// Cheap to copy. Every user has at least one rating, and so has every item but in Model::ratings;
+/// Cheap to copy. Every user and item has at least one rating, but in Model::ratings, and
 /// no pair has two. The contents do not depend on the order of the rows that they were built from.
 struct Ratings {
   IdMap users;

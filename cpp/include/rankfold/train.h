@@ -17,11 +17,18 @@ struct FitContext : Execution {
   std::function<void(const Epoch&)> on_epoch{};
   /// For the models that read it. Items that are only here become items of the model too.
   const Content* content = nullptr;
+  /// For SVD++, which reads the users', and the Bayesian model. Their ids join the model too.
+  Features user_features{};
+  Features item_features{};
 };
 
 /// The same ratings and options give the same bits at any thread count, on one instruction set.
 Model fit(const Ratings& train, const BaselineOptions& options, const FitContext& context = {});
 Model fit(const Ratings& train, const SgdOptions& options, const FitContext& context = {});
+Model fit(const Ratings& train, const SvdppOptions& options, const FitContext& context = {});
+/// Without times it is SVD++.
+Model fit(const Ratings& train, const TimeSvdppOptions& options, const FitContext& context = {});
+Model fit(const Ratings& train, const BayesianOptions& options, const FitContext& context = {});
 Model fit(const Ratings& train, const GradientDescentOptions& options,
           const FitContext& context = {});
 Model fit(const Ratings& train, const AlsOptions& options, const FitContext& context = {});

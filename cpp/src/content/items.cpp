@@ -78,18 +78,15 @@ Side describe(const Model& model, const Content& content, const Team& team) {
   return side;
 }
 
-Model with_blank_items(const Model& model, const IdMap& items, const Team& team) {
-  Ratings none{model.user_ids,
-               model.item_ids,
-               {model.item_ids.size(),
-                Array<std::int64_t>(model.user_ids.size() + std::size_t{1}, 0),
-                {},
-                {},
-                {}},
-               {}};
-  const Merged merged = merge(model.ratings.value_or(std::move(none)), {{}, items, {}, {}},
-                              Duplicates::kLatest, 1, team);
-  return Grown(model, merged, team).model;
+// Ids that are spelt in two ways, or a wrong first column, would silently give a model without
+// content.
+void require_overlap(const IdMap& rated, const IdMap& described, const char* kind, const char* what,
+                     const Team& team) {
+  const Array<Index> shared = translate(rated, described, team);
+  if (shared.empty() || std::ranges::max(shared) != kUnknown) return;
+  throw std::invalid_argument(message("no rated ", kind, " has ", what,
+                                      ": the ratings have ids such as ", rated.spell(0),
+                                      ", but the content has such as ", described.spell(0)));
 }
 
 Model with_priors(Model model, std::span<const Index> items, const Side& priors,
@@ -110,7 +107,7 @@ Model with_priors(Model model, std::span<const Index> items, const Side& priors,
 Model add_items(const Model& model, const Content& offered, const Team& team) {
   const Content content = without_fitted(offered, model, team);
   const Side priors = describe(model, content, team);
-  Model grown = with_blank_items(model, content.items, team);
+  Model grown = Grown(model, Role::kItem, content.items, team).model;
   const Array<Index> positions = translate(content.items, grown.item_ids, team);
   return with_priors(std::move(grown), positions, priors, model.fold_in.items, team);
 }

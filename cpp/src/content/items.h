@@ -10,8 +10,9 @@ namespace rankfold {
 
 Side describe(const Model& model, const Content& content, const Team& team);
 
-/// The model with those of these items that it lacks, blank.
-Model with_blank_items(const Model& model, const IdMap& items, const Team& team);
+/// Refuses content that is about none of those who have ratings.
+void require_overlap(const IdMap& rated, const IdMap& described, const char* kind, const char* what,
+                     const Team& team);
 
 /// The model with a new prior for each of `items`, which rise, and this penalty for all. Each moves
 /// as its fold-in does: an unrated one all the way.

@@ -125,17 +125,11 @@ Factors knowing_counts(Factors predicted, const Factors& targets) {
   return predicted;
 }
 
-SparseMatrix with_constant(const SparseMatrix& features) {
-  SparseDraft wider{features.columns + 1};
-  for (Index row = 1; row <= features.rows(); ++row)
-    wider.offsets.push_back(features.offsets[row] + row);
-  wider.allocate(true, false);
-  for (Index row = 0; row < features.rows(); ++row) {
-    *std::ranges::copy(features.row(row).indices, &wider.indices[wider.offsets[row]]).out =
-        features.columns;
-    *std::ranges::copy(features.row(row).values, &wider.values[wider.offsets[row]]).out = 1;
-  }
-  return wider.finish();
+SparseMatrix with_constant(const SparseMatrix& features, const Team& team) {
+  SparseDraft ones{1, Array<std::int64_t>(features.offsets.size()),
+                   Array<Index>(features.rows(), 0), Array<float>(features.rows(), 1)};
+  std::iota(ones.offsets.begin(), ones.offsets.end(), 0);
+  return side_by_side(std::array{features, ones.finish()}, team);
 }
 
 // It grows with an item's ratings, and has a mean of 1 over the rated items.
@@ -154,7 +148,7 @@ std::vector<float> trust_in(std::span<const float> popularity) {
 Regression regress(const Model& model, const SparseMatrix& features, double penalty,
                    const Team& team) {
   const double spread = model.fold_in.spread;
-  const SparseMatrix inputs = with_constant(features);
+  const SparseMatrix inputs = with_constant(features, team);
   const Ridge ridge(inputs, penalty, team);
   const Factors targets = packed(model, team);
   const std::vector<float> trust = trust_in(model.popularity);
@@ -189,7 +183,7 @@ Regression regress(const Model& model, const SparseMatrix& features, double pena
 }
 
 Side apply_weights(const Parameters& weights, const SparseMatrix& features, const Team& team) {
-  return multiply(with_constant(features), weights, team);
+  return multiply(with_constant(features, team), weights, team);
 }
 
 }  // namespace rankfold

@@ -68,7 +68,7 @@ Content content_of_vectors(const IdColumn& items, std::span<const float> values,
     if (execution.poll && k % 1024 == 0) execution.poll();
     const Index row = owners.positions[k];
     const auto vector = values.subspan(k * width, width);
-    if (is_done[row]) throw CellError(k, "item", "an item may have only one vector");
+    if (is_done[row]) throw CellError(k, "item", "an id may have only one number or vector");
     if (!std::ranges::all_of(vector, [](float x) { return std::isfinite(x); }))
       throw CellError(k, "item", "its vector must hold finite numbers, with no gaps");
     is_done[row] = true;

@@ -37,6 +37,61 @@ SparseDraft draft_of(const SparseMatrix& matrix) {
   return draft;
 }
 
+SparseMatrix blank_matrix(Index rows, Index columns) {
+  return SparseDraft{columns, Array<std::int64_t>(rows + std::size_t{1}, 0)}.finish();
+}
+
+SparseMatrix side_by_side(std::span<const SparseMatrix> matrices, const Team& team) {
+  SparseDraft wide{0, Array<std::int64_t>(matrices[0].offsets.size(), 0)};
+  for (const SparseMatrix& matrix : matrices) {
+    wide.columns += matrix.columns;
+    std::ranges::transform(wide.offsets, matrix.offsets, wide.offsets.begin(), std::plus());
+  }
+  wide.allocate(true, false);
+  team.parallel_for(Cuts::by_size(wide.offsets, 1, kGrain), [&](auto begin, auto end) {
+    for (auto row = begin, to = wide.offsets[begin]; row < end; ++row) {
+      for (Index first = 0; const SparseMatrix& matrix : matrices) {
+        for (auto k = matrix.offsets[row]; k < matrix.offsets[row + 1]; ++k, ++to) {
+          wide.indices[to] = first + matrix.indices[k];
+          wide.values[to] = matrix.values[k];
+        }
+        first += matrix.columns;
+      }
+    }
+  });
+  return wide.finish();
+}
+
+Array<float> counted_entries(const SparseMatrix& matrix) {
+  Array<float> counts(matrix.rows());
+  for (Index row = 0; row < matrix.rows(); ++row) {
+    std::int64_t count = matrix.length(row);
+    if (!matrix.weights.empty())
+      count -= std::ranges::count(matrix.weights.subspan(matrix.offsets[row], count), 0.0F);
+    counts[row] = static_cast<float>(count);
+  }
+  return counts;
+}
+
+EntryOrder entries_by_row(const SparseMatrix& matrix) {
+  EntryOrder order{{matrix.offsets.begin(), matrix.offsets.end()},
+                   Array<std::int64_t>(matrix.size())};
+  std::iota(order.entries.begin(), order.entries.end(), 0);
+  return order;
+}
+
+EntryOrder entries_by_column(const SparseMatrix& matrix, const Team& team) {
+  EntryOrder order{Array<std::int64_t>(matrix.columns + std::size_t{1}, 0),
+                   Array<std::int64_t>(matrix.size())};
+  const auto columns = matrix.indices.first(matrix.size());
+  team.for_each(columns, [&](Index column) { ++order.offsets[column + 1]; });
+  std::partial_sum(order.offsets.begin(), order.offsets.end(), order.offsets.begin());
+  Array<std::int64_t> cursors = order.offsets;
+  std::int64_t entry = 0;
+  team.for_each(columns, [&](Index column) { order.entries[cursors[column]++] = entry++; });
+  return order;
+}
+
 SparseMatrix matrix_of(std::span<std::vector<Listed>> lists, Index columns, const Team& team) {
   SparseDraft matrix{columns};
   for (const auto& list : lists) matrix.offsets.push_back(matrix.size() + std::ssize(list));
@@ -160,6 +215,21 @@ SparseMatrix take_columns(const SparseMatrix& matrix, std::span<const Index> wan
     }
   });
   return transpose(narrow.finish(), team).finish();
+}
+
+SparseMatrix with_rows(const SparseMatrix& matrix, std::span<const Index> replaced,
+                       const SparseMatrix& rows) {
+  SparseDraft result{matrix.columns};
+  result.indices.reserve(matrix.size() + rows.size());
+  result.values.reserve(matrix.size() + rows.size());
+  for (Index row = 0, next = 0; row < matrix.rows(); ++row) {
+    const bool is_replaced = next < std::ssize(replaced) && replaced[next] == row;
+    const auto [indices, values] = is_replaced ? rows.row(next++) : matrix.row(row);
+    result.indices.insert(result.indices.end(), indices.begin(), indices.end());
+    result.values.insert(result.values.end(), values.begin(), values.end());
+    result.offsets.push_back(std::ssize(result.indices));
+  }
+  return result.finish();
 }
 
 Ratings select(const Ratings& ratings, std::span<const std::uint8_t> labels, std::uint8_t wanted,

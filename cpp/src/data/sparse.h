@@ -31,6 +31,25 @@ SparseDraft draft_like(const SparseMatrix& matrix, bool has_values, bool has_wei
 /// A copy of an unweighted matrix.
 SparseDraft draft_of(const SparseMatrix& matrix);
 
+/// One with no entries.
+SparseMatrix blank_matrix(Index rows, Index columns);
+
+/// The matrices have as many rows each, and no weights.
+SparseMatrix side_by_side(std::span<const SparseMatrix> matrices, const Team& team);
+
+/// For each row, the number of its entries whose weight is not 0.
+Array<float> counted_entries(const SparseMatrix& matrix);
+
+/// A matrix's entries, in groups: group k is entries[offsets[k], offsets[k + 1]).
+struct EntryOrder {
+  Array<std::int64_t> offsets;
+  Array<std::int64_t> entries;
+};
+
+EntryOrder entries_by_row(const SparseMatrix& matrix);
+/// In the order of the transpose's.
+EntryOrder entries_by_column(const SparseMatrix& matrix, const Team& team);
+
 /// A position, and its score in some list.
 struct Listed {
   Index item;
@@ -49,12 +68,12 @@ inline bool are_offsets(std::span<const std::int64_t> offsets, std::int64_t size
 /// 0, 1, 2 and so on.
 Array<Index> every_position(Index size);
 
-/// values[source] for each source, or 0 for kUnknown.
+/// values[source] for each source, or `blank` for kUnknown.
 template <class T>
-Array<T> gathered(std::span<const T> values, std::span<const Index> sources) {
+Array<T> gathered(std::span<const T> values, std::span<const Index> sources, T blank = 0) {
   Array<T> result(sources.size());
   std::ranges::transform(sources, result.begin(),
-                         [&](Index source) { return source == kUnknown ? 0 : values[source]; });
+                         [&](Index source) { return source == kUnknown ? blank : values[source]; });
   return result;
 }
 
@@ -72,6 +91,10 @@ SparseDraft transpose(const SparseMatrix& matrix, const Team& team);
 SparseMatrix take_rows(const SparseMatrix& matrix, std::span<const Index> wanted, const Team& team);
 SparseMatrix take_columns(const SparseMatrix& matrix, std::span<const Index> wanted,
                           const Team& team);
+
+/// The matrix with its rows `replaced`, which rise, taken from `rows`. Neither has weights.
+SparseMatrix with_rows(const SparseMatrix& matrix, std::span<const Index> replaced,
+                       const SparseMatrix& rows);
 
 /// The entries whose label is `wanted`, without the users and items that this leaves empty.
 Ratings select(const Ratings& ratings, std::span<const std::uint8_t> labels, std::uint8_t wanted,

@@ -12,6 +12,7 @@
 #include "data/sparse.h"
 #include "io/soundness.h"
 #include "io/tensor_file.h"
+#include "rankfold/content.h"
 
 namespace rankfold {
 
@@ -24,6 +25,7 @@ constexpr TwoLevelMethod last_of(TwoLevelMethod /*kind*/) { return TwoLevelMetho
 constexpr ContentLevel::Use last_of(ContentLevel::Use /*kind*/) {
   return ContentLevel::Use::kVector;
 }
+constexpr Likelihood last_of(Likelihood /*kind*/) { return Likelihood::kOrdinal; }
 constexpr Duplicates last_of(Duplicates /*kind*/) { return Duplicates::kError; }
 constexpr FoldInRule::Target last_of(FoldInRule::Target /*kind*/) {
   return FoldInRule::Target::kPopularity;
@@ -54,6 +56,15 @@ class Saver {
   template <class T>
   bool holds(const std::string& /*name*/, const std::optional<T>& value) const {
     return value.has_value();
+  }
+
+  void operator()(const std::string& name, const std::string& text) {
+    file_.add<std::uint8_t>(name, Array<std::uint8_t>(text.begin(), text.end()));
+  }
+
+  template <class T>
+  void length(const std::string& name, const std::vector<T>& list) {
+    (*this)(name, static_cast<int>(list.size()));
   }
 
   void factors(const std::string& name, const SharedFactors& factors, std::int64_t /*rows*/) {
@@ -108,6 +119,19 @@ class Loader {
     value.reset();
     if (file_.has(name)) value.emplace();
     return value.has_value();
+  }
+
+  void operator()(const std::string& name, std::string& text) {
+    const auto bytes = file_.read<std::uint8_t>(name);
+    text.assign(bytes.begin(), bytes.end());
+  }
+
+  template <class T>
+  void length(const std::string& name, std::vector<T>& list) {
+    int count = 0;
+    (*this)(name, count);
+    require_intact(count >= 0 && count <= kMaxFeatures, name);
+    list.resize(count);
   }
 
   void factors(const std::string& name, SharedFactors& factors, std::int64_t rows) {

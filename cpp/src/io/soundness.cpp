@@ -39,12 +39,17 @@ bool rows_are_sound(const SparseMatrix& matrix, const Team& team) {
   });
 }
 
+bool has_sound_rows(const SparseMatrix& matrix, Index rows, const Team& team) {
+  return std::ssize(matrix.offsets) - 1 == rows &&
+         are_offsets(matrix.offsets, std::ssize(matrix.indices)) && rows_are_sound(matrix, team) &&
+         matrix.values.size() == matrix.indices.size();
+}
+
 void check_ratings(const Ratings& ratings, const Team& team) {
   const SparseMatrix& matrix = ratings.by_user;
   const std::size_t size = matrix.indices.size();
   require_intact(std::ssize(matrix.offsets) - 1 == ratings.users.size() &&
-                     are_offsets(matrix.offsets, std::ssize(matrix.indices)) &&
-                     is_rising(matrix.offsets),
+                     are_offsets(matrix.offsets, std::ssize(matrix.indices)),
                  "ratings.offsets");
   require_intact(rows_are_sound(matrix, team), "ratings.items");
   require_intact(matrix.values.size() == size && are_finite(matrix.values, team), "ratings.values");
@@ -84,14 +89,17 @@ bool is_sound(const Parameters& side, int rank, const Team& team) {
          are_finite(side.biases, team) && are_finite(side.factors.values(), team);
 }
 
-bool is_sound(const ContentLevel& level, int rank, const Team& team) {
-  using Use = ContentLevel::Use;
+bool has_sound_coding(const ContentLevel& level, const Team& team) {
   const std::int64_t columns = std::ssize(level.scales);
   const bool has_columns = level.words ? level.words->size() == columns
                                        : std::ssize(level.centres) == columns && columns > 0;
-  if (!has_columns || rank == 0 || !are_finite(level.scales, team) ||
-      !are_finite(level.centres, team))
-    return false;
+  return has_columns && are_finite(level.scales, team) && are_finite(level.centres, team);
+}
+
+bool is_sound(const ContentLevel& level, int rank, const Team& team) {
+  using Use = ContentLevel::Use;
+  const std::int64_t columns = std::ssize(level.scales);
+  if (!has_sound_coding(level, team) || rank == 0) return false;
   if (level.use == Use::kRegression) return is_sound(level.weights, rank, team);
 
   const std::int64_t width = level.words ? level.word_vectors.rank() : columns;
@@ -108,9 +116,67 @@ bool is_sound(const Neighbourhood& near, const Model& model, const Team& team) {
   const SparseMatrix& matrix = near.nearest;
   const IdMap& ids = near.of_users ? model.user_ids : model.item_ids;
   return model.ratings && model.items.factors.rank() == 0 && near.count > 0 &&
-         near.shrinkage >= 0 && near.damping >= 0 && std::ssize(matrix.offsets) - 1 == ids.size() &&
-         are_offsets(matrix.offsets, std::ssize(matrix.indices)) && rows_are_sound(matrix, team) &&
-         matrix.values.size() == matrix.indices.size() && are_finite(matrix.values, team, 0.0F);
+         near.shrinkage >= 0 && near.damping >= 0 && has_sound_rows(matrix, ids.size(), team) &&
+         are_finite(matrix.values, team, 0.0F);
+}
+
+bool is_sound(const FeatureLevel& level, int rank, const Team& team) {
+  const auto is_column = [&](const FeatureLevel::Column& column) {
+    const bool is_one_number = !column.coding.words && column.coding.scales.size() == 1;
+    return has_sound_coding(column.coding, team) && is_one_number != column.knots.empty() &&
+           are_finite(column.knots, team) && is_rising(column.knots);
+  };
+  return !level.columns.empty() && std::ranges::all_of(level.columns, is_column) &&
+         is_sound(level.weights, rank, team);
+}
+
+bool is_variance(float x) { return x >= 0 && std::isfinite(x); }
+
+bool is_sound(const Timeline& timeline, Index rows, const Team& team) {
+  const auto are_bins = [&](const TimeBins& bins) {
+    const SparseMatrix& matrix = bins.biases;
+    return std::isfinite(bins.start) && std::isfinite(bins.width) && bins.width > 0 &&
+           is_variance(bins.known_variance) && is_variance(bins.unknown_variance) &&
+           bins.unknown_variance > 0 && has_sound_rows(matrix, rows, team) &&
+           are_finite(matrix.values, team);
+  };
+  return std::ssize(timeline.usual) == rows && are_finite(timeline.usual, team) &&
+         std::ranges::all_of(timeline.widths, are_bins);
+}
+
+bool is_sound(const TimeEffects& effects, const Model& model, const Team& team) {
+  const Index users = model.user_ids.size();
+  if (!is_variance(effects.variance) || !is_sound(effects.users, users, team) ||
+      !is_sound(effects.items, model.item_ids.size(), team))
+    return false;
+  if (!effects.drift) return true;
+  const Drift& drift = *effects.drift;
+  const auto are_times = [&](const Shared<double>& times) {
+    return std::ssize(times) == users && are_finite(times, team);
+  };
+  return are_times(drift.earliest) && are_times(drift.centres) && are_times(drift.latest) &&
+         drift.unit > 0 && std::isfinite(drift.unit) &&
+         is_sound(drift.slopes, model.items.factors.rank(), team);
+}
+
+bool is_sound(const Uncertainty& all, const Model& model, const Team& team) {
+  const auto are_rows = [&](const Uncertainty::Rows& rows, const IdMap& ids) {
+    return std::ssize(rows.noises) == ids.size() && std::ssize(rows.doubts) == ids.size() &&
+           are_finite(rows.noises, team, 0.0F) && are_finite(rows.doubts, team, 0.0F) &&
+           is_variance(rows.new_doubt);
+  };
+  return model.predicts_ratings && are_rows(all.users, model.user_ids) &&
+         are_rows(all.items, model.item_ids) && is_variance(all.noise) &&
+         is_variance(all.usual_doubt);
+}
+
+bool is_sound(const OrdinalScale& scale, const Team& team) {
+  const std::size_t count = scale.levels.size();
+  const auto are_in_order = [&](const Shared<float>& values, std::size_t size) {
+    return values.size() == size && are_finite(values, team) && std::ranges::is_sorted(values);
+  };
+  return count >= 2 && count <= kMaxLevels && are_in_order(scale.levels, count) &&
+         are_in_order(scale.cuts, count - 1) && are_in_order(scale.centres, count);
 }
 
 }  // namespace
@@ -119,6 +185,14 @@ void require_sound(const Model& model, const Team& team) {
   const int rank = model.items.factors.rank();
   require_intact(model.user_ids.size() > 0 && is_sound(model.users, rank, team), "user parameter");
   require_intact(model.item_ids.size() > 0 && is_sound(model.items, rank, team), "item parameter");
+  require_intact(!model.user_features || is_sound(*model.user_features, rank, team),
+                 "user feature");
+  require_intact(!model.item_features || is_sound(*model.item_features, rank, team),
+                 "item feature");
+  require_intact(!model.time_effects || is_sound(*model.time_effects, model, team), "time effect");
+  require_intact(!model.uncertainty || is_sound(*model.uncertainty, model, team), "uncertainty");
+  require_intact(!model.ordinal || is_sound(*model.ordinal, team), "ordinal scale");
+  require_intact(!model.user_priors || is_sound(*model.user_priors, rank, team), "user prior");
   require_intact(!model.item_priors || is_sound(*model.item_priors, rank, team), "item prior");
   require_intact(!model.content || is_sound(*model.content, rank, team), "content");
   require_intact(!model.content || model.content->was_fitted.empty() ||

@@ -4,6 +4,9 @@
 
 #include "kernels/conjugate_gradient.h"
 #include "kernels/descent.h"
+#include "kernels/draws.h"
+#include "kernels/features.h"
+#include "kernels/normal.h"
 #include "kernels/normal_equations.h"
 #include "kernels/pairwise.h"
 #include "kernels/panel.h"
@@ -19,6 +22,11 @@ extern const Table RANKFOLD_TABLE{
     .step_pairwise = step_pairwise,
     .solve_by_steps = solve_by_steps,
     .solve_exactly = solve_exactly,
+    .draw_rows = draw_rows,
+    .sweep_features = sweep_features,
+    .fill_normals = fill_normals,
+    .cut_normals = cut_normals,
+    .expect_levels = expect_levels,
     .score = score,
     .score_panel = score_panel,
     .multiply_sparse = multiply_sparse,

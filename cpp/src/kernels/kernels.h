@@ -50,6 +50,7 @@ struct SgdJob {
   std::int64_t count;
   float* users;
   float* items;
+  const float* user_pulls;  // Rows like the users', one added at each visit. Null: none.
   RowState* user_states;
   RowState* item_states;
   int stride;
@@ -145,6 +146,71 @@ struct SolveJob {
   const void* context;
 };
 
+/// A row is `rank` factors, a bias, and at least one zero. With the other side fixed, a row x has a
+/// normal posterior, whose density is proportional to  exp(-E / 2)  for
+///   E = precision own_precision sum w other_precision (t - s)^2 + sum penalty (x - prior)^2
+/// where s is the score and t the entry's value. The sum over the entries is the row's errors.
+///
+/// An overshoot above 1 lands beyond the mean, which explores the posterior faster (Adler 1981).
+struct DrawJob {
+  SparseRows entries;    // Its indices are followed by kEntriesReadAhead readable ones.
+  const float* weights;  // Null: all 1.
+  const float* others;
+  const float* other_precisions;
+  float* rows;
+  const float* own_precisions;
+  const float* priors;
+  const float* penalties;   // Laid out as one row,
+  const float* deviations;  // and 1 / sqrt(penalties).
+  float precision;
+  float overshoot;
+  int rank;
+  int stride;
+  const float* normals;  // A stride for each row, and one for each of its first stride / 2 entries.
+  float* errors;         // Written for each row,
+  float* residuals;      // and t - s for each entry, unless this is null.
+  float* scratch;        // (stride + 8) * (stride + kPackedRows) aligned floats.
+  void (*poll)(const void* context);  // As in SolveJob.
+  const void* context;
+};
+
+inline constexpr int kFeatureLanes = 16;
+
+/// kFeatureLanes ridge regressions on the same features, which minimise
+///   |residuals|^2 + penalty |weights|^2.
+/// Each feature's weight in turn goes to its best value, times the overshoot, plus a normal draw
+/// whose variance is  variance / (square + penalty).
+struct FeatureJob {
+  SparseRows features;   // A row for each feature, which lists the rows that have it.
+  const float* squares;  // Of each feature's values.
+  float* weights;        // These five are aligned rows of kFeatureLanes.
+  float* residuals;
+  const float* penalties;
+  const float* variances;
+  const float* normals;  // From features.begin on. Null: no draw.
+  float overshoot;
+};
+
+/// The three kernels that take plain arrays work on a multiple of this many elements.
+inline constexpr int kRun = 16;
+
+/// A standard normal draw between each low and high. Those are replaced by the slopes of
+/// ln(the chance of lying between them) along each.
+struct CutJob {
+  float* lows;
+  float* highs;
+  float* draws;
+  std::int64_t count;
+  std::uint64_t key;
+};
+
+/// A score plus normal noise is rated values[k] if k of the cuts lie below it.
+struct Levels {
+  const float* values;
+  const float* cuts;
+  int count;
+};
+
 inline constexpr int kPanelItems = 64;
 
 /// A panel is rank + 1 rows of kPanelItems floats: the items' biases, then each of their factors.
@@ -204,6 +270,15 @@ struct Table {
   /// Both return the sum of the rows' errors afterwards.
   double (*solve_by_steps)(const SolveJob&);
   double (*solve_exactly)(const SolveJob&);
+
+  void (*draw_rows)(const DrawJob&);
+  void (*sweep_features)(const FeatureJob&);
+
+  /// Independent standard normal draws, which depend on the key alone.
+  void (*fill_normals)(std::uint64_t key, std::int64_t count, float* out);
+  void (*cut_normals)(const CutJob&);
+  /// Turns each score into its expected rating, for noise whose deviation is 1 / sharpness.
+  void (*expect_levels)(const Levels&, const float* sharpness, std::int64_t count, float* scores);
 
   /// out[k] = users[user[k]] . items[item[k]] + their biases. A negative index counts as 0.
   void (*score)(Rows users, Rows items, int stride, const std::int32_t* user,

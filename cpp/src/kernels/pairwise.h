@@ -1,21 +1,10 @@
 #pragma once
 
 #include "kernels/four_rows.h"
+#include "kernels/functions.h"
 
 namespace rankfold::kernels {
 namespace {
-
-// e^x for |x| <= 80, to 4 parts in a million: 2^whole from the exponent bits, times the series
-// of the rest.
-RANKFOLD_INLINE Float4 exponential(Float4 x) {
-  constexpr float kLn2 = 0.69314718F;
-  const Int4 biased = __builtin_convertvector(x * (1 / kLn2) + 127.5F, Int4);
-  const Float4 r = x - __builtin_convertvector(biased - 127, Float4) * kLn2;
-  const Float4 square = r * r;
-  const Float4 series =
-      1 + r + square * (0.5F + r * (1.0F / 6) + square * (1.0F / 24 + r * (1.0F / 120)));
-  return series * reinterpret_cast<Float4>(biased << 23);
-}
 
 /// Triples are measured a block at a time and then stepped, so that no step waits for its sigmoid.
 template <class S>

@@ -18,11 +18,15 @@ class SgdPass {
     std::int64_t t = 0;
     for (; t + 2 < job_.count; ++t) {
       prefetch(t);
+      pull_user(quads[t]);
       const Float4 ahead = step_and_dot(quads[t], now, quads[t + 2]);
       now = next;
       next = settle(t + 2, ahead);
     }
-    for (; t < job_.count; ++t, now = next) step_and_dot(quads[t], now, quads[t]);
+    for (; t < job_.count; ++t, now = next) {
+      pull_user(quads[t]);
+      step_and_dot(quads[t], now, quads[t]);
+    }
     return sum(squared_errors_);
   }
 
@@ -43,6 +47,13 @@ class SgdPass {
     // A user has several quads in a row, so taking the lines in turn fetches most of the row.
     const std::int64_t line = t % 4 * 16 < shape_.floats() ? t % 4 * 16 : 0;
     __builtin_prefetch(job_.users + job_.quads[t + kQuadsReadAhead].user * shape_.floats() + line);
+  }
+
+  RANKFOLD_INLINE void pull_user(const Quad& quad) const {
+    if (job_.user_pulls == nullptr) return;
+    V* const p = shape_.row(job_.users, quad.user);
+    const V* const pull = shape_.row(job_.user_pulls, quad.user);
+    for (std::int64_t k = 0; k < shape_.vectors(); ++k) p[k] += pull[k];
   }
 
   // Turns a quad's dot products into errors, steps its biases, and returns the multipliers for

@@ -12,6 +12,8 @@
 #include "serve/checks.h"
 #include "serve/grow.h"
 #include "serve/neighbours.h"
+#include "serve/spread.h"
+#include "serve/timing.h"
 #include "solve/confidence.h"
 #include "solve/fold_in.h"
 #include "support/require.h"
@@ -61,6 +63,7 @@ class Update {
 
   Model run() {
     count_changes();
+    if (model_.uncertainty) narrow_doubts();
     if (!model_.predicts_ratings) follow_popularity();
     if (model_.fold_in.target == Target::kPopularity) return model_;
 
@@ -73,6 +76,7 @@ class Update {
     // New items were blank in the first round.
     refit(Role::kUser,
           users_with_changes([&](Index item) { return merged_.items.to_old[item] == kUnknown; }));
+    if (model_.time_effects) refit_bins(model_, users.rows, team_);
     if (model_.neighbourhood)
       index_neighbours(model_, model_.neighbourhood->of_users ? users.rows : items.rows, team_);
     return model_;
@@ -110,6 +114,22 @@ class Update {
               "the new weights are too far from the scale of the model's");
     }
     model_.popularity = std::move(popularity);
+  }
+
+  void narrow_doubts() {
+    const auto narrow = [](Uncertainty::Rows& rows, std::span<const float> before,
+                           std::span<const float> after, const Renumbering& numbers) {
+      Array<float> doubts(rows.doubts.size());
+      for (std::size_t row = 0; row < doubts.size(); ++row) {
+        const Index old_row = numbers.to_old[row];
+        doubts[row] =
+            narrowed(rows.doubts[row], old_row == kUnknown ? 0 : before[old_row], after[row]);
+      }
+      rows.doubts = std::move(doubts);
+    };
+    narrow(model_.uncertainty->users, counted_entries(old_matrix()), counted_entries(matrix()),
+           merged_.users);
+    narrow(model_.uncertainty->items, old_.popularity, model_.popularity, merged_.items);
   }
 
   // Fold-in gives a model of events no biases. Those that it has mostly say how popular an item is.

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include "serve/spread.h"
 #include "solve/confidence.h"
 #include "support/require.h"
 
@@ -34,7 +35,8 @@ FoldIn::FoldIn(const Model& model, Role role, const Team& team)
     : rule_(model.fold_in),
       penalty_(role == Role::kUser ? rule_.users : rule_.items),
       other_(role == Role::kUser ? model.items : model.users),
-      offset_(model.offset) {
+      offset_(model.offset),
+      ordinal_(model.ordinal) {
   if (role == Role::kItem) {
     item_length_ = kItemCaution *
                    std::reduce(model.popularity.begin(), model.popularity.end(), 0.0) /
@@ -50,13 +52,21 @@ std::int64_t FoldIn::cost(const Model& model, std::int64_t entries) {
   return entries * (model.users.factors.rank() + 3);
 }
 
-Side FoldIn::solve(const SparseMatrix& rows, std::span<const float> biases,
-                   const Team& team) const {
+// With a prior, a row solves for its distance from it, on what the prior leaves of the ratings.
+Side FoldIn::solve(const SparseMatrix& rows, std::span<const float> biases, const Team& team,
+                   const Parameters* priors) const {
   const int rank = std::max(other_.factors.rank(), 1);
   Side own = zeros(rows.rows(), rank);
   if (rule_.target != Target::kRating && !root_) return own;
 
-  Problem problem = pose(rows, biases, team);
+  SparseMatrix scores = as_scores(ordinal_, rows);
+  if (priors != nullptr) {
+    Array<float> left = scores_at(rows, *priors, other_, team);
+    for (std::int64_t k = 0; k < rows.size(); ++k)
+      left[k] = scores.values[k] - left[k] + other_.biases[rows.indices[k]];
+    scores.values = std::move(left);
+  }
+  Problem problem = pose(scores, biases, team);
   RowObjective goal = objective(problem);
   goal.nonnegative = rule_.nonnegative;
   if (!root_ && rule_.biases) goal.bias_penalty = static_cast<float>(penalty_.bias);
@@ -64,6 +74,8 @@ Side FoldIn::solve(const SparseMatrix& rows, std::span<const float> biases,
                         .solve(own, problem.other, goal);
   require(std::isfinite(loss.errors + loss.penalties) && rescale(own, rule_.spread, team),
           "the new ratings or weights are too far from the scale of the model's");
+  for (Index row = 0; priors != nullptr && row < rows.rows(); ++row)
+    add_row(*priors, row, 1, own, row);
   return own;
 }
 
@@ -75,7 +87,7 @@ Array<float> FoldIn::pulls(const SparseMatrix& row, const float* factors, float 
   Array<float> parts(row.size(), 0);
   if (rank == 0) return parts;
 
-  Problem problem = pose(row, {&bias, 1}, team);
+  Problem problem = pose(as_scores(ordinal_, row), {&bias, 1}, team);
   RowObjective goal = objective(problem);
   const double penalty = root_ ? goal.penalty : problem.penalties[0];
   Side prior = zeros(1, rank);
@@ -176,25 +188,58 @@ float FoldIn::penalty_at(double weight) const {
   return static_cast<float>(std::clamp(penalty, kLeastPenalty, kMostPenalty));
 }
 
-// With a prior, a row solves for its distance from it, on what the prior leaves of the ratings.
 Side solve_rows(const Model& model, Role role, std::span<const Index> rows,
                 const SparseMatrix& entries, const Team& team) {
   const Parameters& own = role == Role::kUser ? model.users : model.items;
-  const auto solve = [&](const SparseMatrix& ratings) {
-    return FoldIn(model, role, team).solve(ratings, gathered<float>(own.biases, rows), team);
-  };
-  if (role == Role::kUser || !model.item_priors) return solve(entries);
-  if (!model.predicts_ratings) return rearranged(*model.item_priors, rows, team);
+  const std::optional<Parameters>& all_priors =
+      role == Role::kUser ? model.user_priors : model.item_priors;
+  if (all_priors && !model.predicts_ratings) return rearranged(*all_priors, rows, team);
+  const Parameters priors = all_priors ? share(rearranged(*all_priors, rows, team)) : Parameters();
+  return FoldIn(model, role, team)
+      .solve(entries, gathered<float>(own.biases, rows), team, all_priors ? &priors : nullptr);
+}
 
-  const Parameters priors = share(rearranged(*model.item_priors, rows, team));
-  Array<float> left = scores_at(entries, priors, model.users, team);
-  for (std::int64_t k = 0; k < entries.size(); ++k)
-    left[k] = entries.values[k] - left[k] + model.users.biases[entries.indices[k]];
-  SparseMatrix residuals = entries;
-  residuals.values = std::move(left);
-  Side solved = solve(residuals);
-  for (Index k = 0; k < std::ssize(rows); ++k) add_row(priors, k, 1, solved, k);
-  return solved;
+// A row x that solves its problem has  penalty x = sum w e f,  so over all rows
+// penalty = sum w e (x . f) / sum |x|^2.  A bias's is the noise over the biases' variance.
+void match_fold_in(Model& model, const Team& team) {
+  constexpr double kCaution = 1.3;  // The rows that are folded in have fewer ratings than most.
+  const SparseMatrix all = as_scores(model.ordinal, model.ratings->by_user);
+  const Array<float> scores = scores_at(all, model.users, model.items, team);
+  const double spread = model.fold_in.spread;
+  const auto sum_over_entries = [&](const auto& term) {
+    return team.parallel_sum(row_cuts(all, 4), [&](auto begin, auto end) {
+      double sum = 0;
+      for (auto user = begin; user < end; ++user) {
+        for (auto k = all.offsets[user]; k < all.offsets[user + 1]; ++k) {
+          const double product =
+              double{scores[k]} - model.users.biases[user] - model.items.biases[all.indices[k]];
+          const double error = double{all.values[k]} - model.offset - scores[k];
+          sum += (all.weights.empty() ? 1 : all.weights[k] / model.fold_in.mean_weight) *
+                 term(error / spread, product / spread);
+        }
+      }
+      return sum;
+    });
+  };
+  const double pull =
+      sum_over_entries([](double error, double product) { return error * product; });
+  const double noise = sum_over_entries([](double error, double) { return error * error; }) /
+                       static_cast<double>(all.size());
+
+  const auto squares = [](std::span<const float> values) {
+    return std::transform_reduce(values.begin(), values.end(), 1e-200, std::plus(),
+                                 [](double x) { return x * x; });
+  };
+  const auto matching = [&](const Parameters& side) {
+    const double bias_variance =
+        squares(side.biases) / (spread * spread * static_cast<double>(side.biases.size()));
+    return FoldInRule::Penalty{
+        .least = std::clamp(kCaution * pull * spread / squares(side.factors.values()), 1.0,
+                            kMostPenalty),
+        .bias = std::clamp(noise / bias_variance, 0.1, 100.0)};
+  };
+  model.fold_in.users = matching(model.users);
+  model.fold_in.items = matching(model.items);
 }
 
 }  // namespace rankfold

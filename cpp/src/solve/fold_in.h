@@ -12,8 +12,6 @@
 
 namespace rankfold {
 
-enum class Role : std::uint8_t { kUser, kItem };
-
 class FoldIn {
  public:
   /// For rows in this role. The other side must not change while this is in use.
@@ -21,7 +19,9 @@ class FoldIn {
 
   /// `rows` holds ratings as they were given, with positions on the other side as its columns.
   /// A model of events does not solve for biases, but may have them: `biases` has one a row.
-  Side solve(const SparseMatrix& rows, std::span<const float> biases, const Team& team) const;
+  /// So have the `priors`, which take the place of 0 in a model of ratings.
+  Side solve(const SparseMatrix& rows, std::span<const float> biases, const Team& team,
+             const Parameters* priors = nullptr) const;
 
   /// A row's best factors are linear in its entries' targets. For a matrix of one row, which has
   /// these parameters now, this is each entry's part in  best factors . toward.
@@ -50,13 +50,17 @@ class FoldIn {
   FoldInRule::Penalty penalty_;
   Parameters other_;
   double offset_;
+  std::optional<OrdinalScale> ordinal_;
   std::optional<double> item_length_;  // What stands for an item's number of events in kMargin.
   std::optional<CholeskyRoot> root_;   // For events.
 };
 
-/// FoldIn::solve for these rows of the model, whose ratings are the rows of `entries`. Items are
+/// FoldIn::solve for these rows of the model, whose ratings are the rows of `entries`. They are
 /// drawn to their priors.
 Side solve_rows(const Model& model, Role role, std::span<const Index> rows,
                 const SparseMatrix& entries, const Team& team);
+
+/// Sets the penalties at which the model's own rows come closest to solving their problems.
+void match_fold_in(Model& model, const Team& team);
 
 }  // namespace rankfold

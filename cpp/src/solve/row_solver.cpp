@@ -5,6 +5,8 @@
 #include <numeric>
 #include <utility>
 
+#include "solve/move.h"
+
 namespace rankfold {
 namespace {
 
@@ -17,6 +19,8 @@ template <class T>
 const T* data_or_null(std::span<const T> values) {
   return values.empty() ? nullptr : values.data();
 }
+
+void poll(const void* team) { static_cast<const Team*>(team)->poll(); }
 
 // sum |x - from|^2 over a row, where a null `from` is 0.
 double squared_distance(const float* x, const float* from, int rank) {
@@ -150,9 +154,30 @@ double RowSolver::run_kernel(kernels::SolveJob job, std::int64_t begin, std::int
   const std::int64_t width = job.stride + 16;
   Array<float> scratch(width * (width + kernels::kPackedRows));
   job.scratch = scratch.data();
-  job.poll = [](const void* team) { static_cast<const Team*>(team)->poll(); };
+  job.poll = poll;
   job.context = &team_;
   return kernels::active().solve_exactly(job);
+}
+
+void RowSolver::draw(const kernels::DrawJob& of_all, Random random) const {
+  sum_over_rows([&](std::int64_t begin, std::int64_t end) {
+    kernels::DrawJob job = of_all;
+    job.entries = {entries_.offsets.data(), entries_.indices.data(), job.entries.values, begin,
+                   end};
+    job.weights = data_or_null<float>(entries_.weights);
+    job.rank = rank_;
+    const std::int64_t lanes = (end - begin) * job.stride;
+    const Array<float> noise =
+        normals(random.stream(begin),
+                lanes + std::min(lanes / 2, entries_.offsets[end] - entries_.offsets[begin]));
+    job.normals = noise.data();
+    Array<float> scratch(std::int64_t{job.stride + 8} * (job.stride + kernels::kPackedRows));
+    job.scratch = scratch.data();
+    job.poll = poll;
+    job.context = &team_;
+    kernels::active().draw_rows(job);
+    return Loss();
+  });
 }
 
 // Tasks start from the heaviest, so that no thread is left alone with a long row at the end.

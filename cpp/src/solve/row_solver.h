@@ -43,6 +43,9 @@ class RowSolver {
   /// Improves `own` in place. Returns all errors, and the penalties of this side.
   Loss solve(Side& own, const Side& other, const RowObjective& objective) const;
 
+  /// Draws every row from its posterior. It fills in the job's pattern, weights, rank and scratch.
+  void draw(const kernels::DrawJob& job, Random random) const;
+
   const SparseMatrix& entries() const { return entries_; }
 
  private:

@@ -13,6 +13,10 @@
 
 namespace rankfold {
 
+enum class Role : std::uint8_t { kUser, kItem };
+
+inline const char* name_of(Role role) { return role == Role::kUser ? "user" : "item"; }
+
 /// The users, or the items.
 struct Side {
   Array<float> biases;

@@ -71,6 +71,25 @@ void check(const SgdOptions& options) {
   check_range("blocks", options.blocks, 1, kMaxBlocks);
 }
 
+void check(const SvdppOptions& options) {
+  check(static_cast<const SgdOptions&>(options));
+  check_range("rank", options.rank, 1, kMaxRank - 2);  // As in TwoLevelOptions.
+  check_range("reg_implicit", options.reg_implicit, 1 / kHuge, kHuge);
+}
+
+void check(const TimeSvdppOptions& options) {
+  check(static_cast<const SvdppOptions&>(options));
+  check_range("reg_drift", options.reg_drift, 1 / kHuge, kHuge);
+}
+
+void check(const BayesianOptions& options) {
+  check_range("rank", options.rank, 1, kMaxSampledRank);
+  check_range("kept_rank", options.kept_rank, 1, 4 * kMaxSampledRank);
+  check_count("epochs", options.epochs);
+  check_range("burn_in", options.burn_in, 0, options.epochs - 1);
+  check_count("patience", options.patience);
+}
+
 void check(const AlsOptions& options) {
   check_factors(options);
   check_range("steps", options.steps, 1, kMaxSteps);

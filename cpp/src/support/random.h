@@ -2,6 +2,7 @@
 #pragma once
 
 #include <bit>
+#include <cmath>
 #include <cstdint>
 
 namespace rankfold {
@@ -36,6 +37,31 @@ class Random {
     const std::uint64_t pairs = (draws & kEvenHalves) + ((draws >> 16) & kEvenHalves);
     const auto sum = static_cast<std::int32_t>((pairs & 0xffffffff) + (pairs >> 32));
     return static_cast<float>(sum - 2 * 0xffff) * (1.7320508F / 0x10000);
+  }
+
+  /// By Marsaglia's polar method. Many at once come from kernels::Table::fill_normals.
+  float normal() {
+    for (;;) {
+      const float x = 2 * uniform() - 1;
+      const float y = 2 * uniform() - 1;
+      const float square = x * x + y * y;
+      if (square > 0 && square < 1) return x * std::sqrt(-2 * std::log(square) / square);
+    }
+  }
+
+  /// For a shape of at least 1, by Marsaglia and Tsang's method. The mean is shape / rate.
+  double gamma(double shape, double rate) {
+    const double mode = shape - 1.0 / 3;
+    for (;;) {
+      const double x = normal();
+      const double root = 1 + x / std::sqrt(9 * mode);
+      if (root <= 0) continue;
+      const double cube = root * root * root;
+      const double u = uniform();
+      if (u < 1 - 0.0331 * x * x * x * x ||
+          std::log(u) < x * x / 2 + mode * (1 - cube + std::log(cube)))
+        return mode * cube / rate;
+    }
   }
 
  private:

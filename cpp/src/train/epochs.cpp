@@ -34,6 +34,7 @@ bool take_parameters(const Trainer& trainer, double spread, double mean_weight, 
   model.fold_in = trainer.fold_in_rule();
   model.fold_in.spread = spread;
   model.fold_in.mean_weight = mean_weight;
+  trainer.add_parts(model);
   return true;
 }
 

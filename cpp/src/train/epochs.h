@@ -21,6 +21,8 @@ class Trainer {
   virtual void export_to(Side& users, Side& items) const = 0;
   /// The problem that a row now solves, or comes close to. Its units are filled in later.
   virtual FoldInRule fold_in_rule() const = 0;
+  /// Adds the optional parts, to a model that has its parameters in the ratings' own units.
+  virtual void add_parts(Model& /*model*/) const {}
   /// The squared errors of the start, if they may be far above those of a constant.
   virtual double starting_errors() const { return 0; }
 };

@@ -45,6 +45,11 @@ SgdSide::SgdSide(const Side& start, std::span<const RowTotal> totals,
   });
 }
 
+void SgdSide::draw_to(const Factors& priors) {
+  priors_ = &priors;
+  pulls_ = zeros(factors_.rows(), factors_.rank()).factors;
+}
+
 // 1 / (1 + x) in place of 1 - x, so that no penalty is too large to be stable.
 void SgdSide::begin_epoch(float rate, float bias_rate, float noise_share) {
   if (settings_.follows_noise) rate *= noise_share;
@@ -52,6 +57,9 @@ void SgdSide::begin_epoch(float rate, float bias_rate, float noise_share) {
     for (auto slot = begin; slot < end; ++slot) {
       states_[slot].keep = 1 / (1 + rate * charges_[slot].factors);
       states_[slot].bias_keep = 1 / (1 + bias_rate * charges_[slot].bias);
+      if (priors_ == nullptr || states_[slot].gain == 0) continue;
+      scale_row(priors_->row(slots_[slot].row), rate * charges_[slot].factors / states_[slot].gain,
+                stride(), pulls_.row(slot));
     }
   });
 }

@@ -33,10 +33,14 @@ class SgdSide {
   SgdSide(const Side& start, std::span<const RowTotal> totals, std::span<const Tiles::Slot> slots,
           const SgdSettings& settings, const Team& team);
 
+  /// From now on the penalty draws each row to its own of these, which may change, and not to 0.
+  void draw_to(const Factors& priors);
+
   /// Sets what each visit charges. `noise_share` is the training error over that of the start.
   void begin_epoch(float rate, float bias_rate, float noise_share);
 
   float* factors() { return factors_.row(0); }
+  const float* pulls() const { return priors_ == nullptr ? nullptr : pulls_.row(0); }
   int stride() const { return factors_.stride(); }
   kernels::RowState* states() { return states_.data(); }
 
@@ -59,6 +63,8 @@ class SgdSide {
   Factors factors_;
   Array<kernels::RowState> states_;
   Array<Charge> charges_;
+  const Factors* priors_ = nullptr;
+  Factors pulls_;
 };
 
 }  // namespace rankfold

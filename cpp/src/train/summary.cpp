@@ -87,6 +87,20 @@ Summary::Summary(const SparseMatrix& by_user, bool biases, const Team& team)
   }
 }
 
+Array<float> standard_ratings(const SparseMatrix& by_user, const Summary& summary) {
+  Array<float> ratings(by_user.size());
+  for (std::int64_t k = 0; k < by_user.size(); ++k)
+    ratings[k] = by_user.weight(k) > 0 ? summary.standardise(by_user.values[k]) : 0;
+  return ratings;
+}
+
+Array<float> standard_weights(const SparseMatrix& by_user, const Summary& summary) {
+  Array<float> weights(by_user.weights.size());
+  for (std::size_t k = 0; k < weights.size(); ++k)
+    weights[k] = static_cast<float>(by_user.weights[k] / summary.mean_weight);
+  return weights;
+}
+
 // A counting sort: counts are small numbers, and equal ones keep their order.
 RowOrder::RowOrder(const std::vector<RowTotal>& totals)
     : rows(totals.size()), places(totals.size()) {

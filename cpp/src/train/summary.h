@@ -39,6 +39,11 @@ struct Summary {
   std::vector<RowTotal> items;
 };
 
+/// A rating of weight 0 counts as 0.
+Array<float> standard_ratings(const SparseMatrix& by_user, const Summary& summary);
+/// Empty if the matrix has none.
+Array<float> standard_weights(const SparseMatrix& by_user, const Summary& summary);
+
 /// The rows, from the one with the most ratings down.
 struct RowOrder {
   explicit RowOrder(const std::vector<RowTotal>& totals);

@@ -64,22 +64,36 @@ void diagonalise(DoubleRows& rows, const Team& team) {
   }
 }
 
-// Replaces Y by its left singular vectors, Y W / s where Y'Y = W s^2 W', and returns s.
-std::vector<double> orthonormalise(Factors& y, const Team& team) {
-  DoubleRows eigen = gram(y, team);
-  diagonalise(eigen, team);
-  std::vector<double> singular(y.rank());
-  const double largest = std::sqrt(dot(eigen[0], eigen[0]));
-  for (int k = 0; k < y.rank(); ++k) {
-    const double value = std::sqrt(dot(eigen[k], eigen[k]));
-    singular[k] = value > kNegligible * largest ? std::sqrt(value) : 0;
-    eigen[k] *= singular[k] > 0 ? 1 / (value * singular[k]) : 0;
+// Y'Y = W s^2 W'
+struct Directions {
+  Directions(const Factors& y, const Team& team) : vectors(gram(y, team)), singular(y.rank()) {
+    diagonalise(vectors, team);
+    const double largest = std::sqrt(dot(vectors[0], vectors[0]));
+    for (int k = 0; k < y.rank(); ++k) {
+      const double value = std::sqrt(dot(vectors[k], vectors[k]));
+      singular[k] = value > kNegligible * largest ? std::sqrt(value) : 0;
+      vectors[k] *= singular[k] > 0 ? 1 / value : 0;
+    }
   }
-  const Factors turn = fill_factors(y.rank(), y.rank(), team, [&](std::int64_t row, float* out) {
-    for (int k = 0; k < y.rank(); ++k) out[k] = static_cast<float>(eigen[k][row]);
-  });
-  y = multiply(y, turn, kernels::Triangle::kNone, team);
-  return singular;
+
+  // The first columns of W s^power.
+  Factors scaled(int rank, double power, const Team& team) const {
+    std::vector<double> scales(rank);
+    for (int k = 0; k < rank; ++k) scales[k] = singular[k] > 0 ? std::pow(singular[k], power) : 0;
+    return fill_factors(std::ssize(vectors), rank, team, [&](std::int64_t row, float* out) {
+      for (int k = 0; k < rank; ++k) out[k] = static_cast<float>(scales[k] * vectors[k][row]);
+    });
+  }
+
+  DoubleRows vectors;
+  std::vector<double> singular;
+};
+
+// Replaces Y by its left singular vectors, Y W / s, and returns s.
+std::vector<double> orthonormalise(Factors& y, const Team& team) {
+  const Directions directions(y, team);
+  y = multiply(y, directions.scaled(y.rank(), -1, team), kernels::Triangle::kNone, team);
+  return directions.singular;
 }
 
 // The first `rank` columns, each times its scale.
@@ -114,6 +128,20 @@ std::pair<Factors, Factors> truncated_svd(const SparseMatrix& matrix, int rank, 
   }
   return {leading_columns(multiply(matrix, v, team), rank, inverse_roots, team),
           leading_columns(v, rank, roots, team)};
+}
+
+// With L'L = U'U, the matrix is  (L inverse(U)) (R U')',  and the first of those is orthonormal.
+std::pair<Factors, Factors> truncated_product(const Factors& left, const Factors& right, int rank,
+                                              const Team& team) {
+  using kernels::Triangle;
+  const CholeskyRoot root(gram(left, team), team);
+  const Factors rest = multiply(right, root.transposed, Triangle::kLowerRight, team);
+  const Directions directions(rest, team);
+  rank = std::min(rank, left.rank());
+  const Factors turn =
+      multiply(root.inverse, directions.scaled(rank, 0.5, team), Triangle::kNone, team);
+  return {multiply(left, turn, Triangle::kNone, team),
+          multiply(rest, directions.scaled(rank, -0.5, team), Triangle::kNone, team)};
 }
 
 }  // namespace rankfold

@@ -13,4 +13,8 @@ namespace rankfold {
 std::pair<Factors, Factors> truncated_svd(const SparseMatrix& matrix, int rank, Random random,
                                           const Team& team);
 
+/// The same for the matrix  left right',  which is never formed; with `rank` columns at most.
+std::pair<Factors, Factors> truncated_product(const Factors& left, const Factors& right, int rank,
+                                              const Team& team);
+
 }  // namespace rankfold

@@ -38,8 +38,14 @@ Tiles::Tiles(const SparseMatrix& by_user, const Summary& summary, int blocks, co
   quads_.resize(starts_.back() + kernels::kQuadsReadAhead);
   std::fill(quads_.begin() + starts_.back(), quads_.end(), kernels::Quad{});
   if (!by_user.weights.empty()) weights_.assign(4 * starts_.back(), 0);
-  team.parallel_for(blocks, [&](std::int64_t block) {
-    fill_quads(by_user, summary, user_blocks, static_cast<int>(block));
+  refill(by_user, summary, {}, team);
+}
+
+void Tiles::refill(const SparseMatrix& by_user, const Summary& summary,
+                   std::span<const float> targets, const Team& team) {
+  const Cuts user_blocks = Cuts::balanced(by_user.offsets, blocks_);
+  team.parallel_for(blocks_, [&](std::int64_t block) {
+    fill_quads(by_user, summary, targets, user_blocks, static_cast<int>(block));
   });
 }
 
@@ -87,8 +93,8 @@ void Tiles::count_quads(const SparseMatrix& by_user, const Cuts& user_blocks, in
   std::ranges::copy(quads, starts_.begin() + std::int64_t{user_block} * blocks_);
 }
 
-void Tiles::fill_quads(const SparseMatrix& by_user, const Summary& summary, const Cuts& user_blocks,
-                       int user_block) {
+void Tiles::fill_quads(const SparseMatrix& by_user, const Summary& summary,
+                       std::span<const float> targets, const Cuts& user_blocks, int user_block) {
   std::vector<std::uint64_t> cursors(blocks_);  // In ratings, four to a quad.
   for (int block = 0; block < blocks_; ++block) cursors[block] = 4 * begin(user_block, block);
   const auto append = [quads = quads_.data(), cursor = cursors.data()](Place place, Index user,
@@ -107,8 +113,8 @@ void Tiles::fill_quads(const SparseMatrix& by_user, const Summary& summary, cons
        user < user_blocks.end(user_block); ++user) {
     const std::int64_t end = by_user.offsets[user + 1];
     for (auto k = by_user.offsets[user]; k < end; ++k) {
-      const auto at =
-          append(places_[by_user.indices[k]], user, summary.standardise(by_user.values[k]));
+      const float target = targets.empty() ? summary.standardise(by_user.values[k]) : targets[k];
+      const auto at = append(places_[by_user.indices[k]], user, target);
       if (weighted) weights_[at] = static_cast<float>(by_user.weights[k] / summary.mean_weight);
     }
     for (Index block = 0; block < blocks_; ++block) {

@@ -23,6 +23,10 @@ class Tiles {
   /// Ratings and weights are put in standard units.
   Tiles(const SparseMatrix& by_user, const Summary& summary, int blocks, const Team& team);
 
+  /// Puts these in the ratings' place, unless there are none.
+  void refill(const SparseMatrix& by_user, const Summary& summary, std::span<const float> targets,
+              const Team& team);
+
   /// A count that depends on the data alone, so that results do not depend on the machine.
   static int default_blocks(const SparseMatrix& by_user);
 
@@ -52,8 +56,8 @@ class Tiles {
 
   void place_items(const Summary& summary);
   void count_quads(const SparseMatrix& by_user, const Cuts& user_blocks, int user_block);
-  void fill_quads(const SparseMatrix& by_user, const Summary& summary, const Cuts& user_blocks,
-                  int user_block);
+  void fill_quads(const SparseMatrix& by_user, const Summary& summary,
+                  std::span<const float> targets, const Cuts& user_blocks, int user_block);
 
   int blocks_;
   std::vector<Place> places_;

@@ -12,6 +12,7 @@
 #include "content/text_level.h"
 #include "data/encode_ids.h"
 #include "rankfold/train.h"
+#include "serve/grow.h"
 #include "solve/fold_in.h"
 #include "support/require.h"
 #include "train/epochs.h"
@@ -38,16 +39,12 @@ ContentLevel text_level_of(const Content& content, const TextOptions& options, s
   return learn_text_level(content, lower, unused, team);
 }
 
-// Ids that are spelt in two ways, or a wrong first column, would silently give a model without
-// content.
 void require_overlap(const Ratings& train, const Content& content, const Execution& execution) {
   require(content.items.size() > 0, "the item texts or vectors are empty");
-  const Array<Index> shared = Team::run(
-      execution, 0, [&](const Team& team) { return translate(train.items, content.items, team); });
-  if (shared.empty() || std::ranges::max(shared) != kUnknown) return;
-  throw std::invalid_argument(
-      message("no rated item has a text or a vector: the ratings have ids such as ",
-              train.items.spell(0), ", but the content has such as ", content.items.spell(0)));
+  Team::run(execution, 0, [&](const Team& team) {
+    require_overlap(train.items, content.items, "item", "a text or a vector", team);
+    return true;
+  });
 }
 
 template <class Options>
@@ -71,7 +68,7 @@ Model by_regression(const Ratings& train, const TwoLevelOptions& options,
   const Content& content = *context.content;
   const Model plain = fit(train, rating_level<SgdOptions>(options), context);
   return Team::run(context, cost_of(content) + train.size(), [&](const Team& team) {
-    Model model = with_blank_items(plain, content.items, team);
+    Model model = Grown(plain, Role::kItem, content.items, team).model;
     ContentLevel& level = model.content.emplace(learn_features(content, options.max_words, team));
     const SparseMatrix features = take_rows(features_of(level, content, team),
                                             translate(model.item_ids, content.items, team), team);

@@ -1,0 +1,71 @@
+#include "sample/chain.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+namespace rankfold {
+namespace {
+
+// Only where the chain starts. They are loose, since a factor that has died is slow to come back.
+constexpr float kFactorPenalty = 18;
+constexpr float kBiasPenalty = 5;
+constexpr float kWeightPenalty = 60;
+
+std::vector<float> first_penalties(const Factors& rows) {
+  std::vector<float> penalties(rows.rank() - 1, kFactorPenalty);
+  penalties.back() = kBiasPenalty;
+  return penalties;
+}
+
+}  // namespace
+
+Chain::Chain(const RowSolver& solver, Factors start, const FeatureGroups& features,
+             double noise_shape, const Team& team)
+    : solver_(solver),
+      team_(team),
+      noise_shape_(noise_shape),
+      rows_(std::move(start)),
+      priors_(features, rows_, first_penalties(rows_), kWeightPenalty, team),
+      counts_(counted_entries(solver.entries())),
+      precisions_(rows_.rows(), 1),
+      errors_(rows_.rows(), 0) {}
+
+void Chain::draw(const Chain& other, std::span<const float> targets, float precision,
+                 float* residuals, const Move& move) {
+  Array<float> deviations = priors_.penalties();
+  for (float& each : deviations) each = each > 0 ? 1 / std::sqrt(each) : 0;
+  kernels::DrawJob job{};
+  job.entries.values = targets.data();
+  job.others = other.rows_.row(0);
+  job.other_precisions = other.precisions_.data();
+  job.rows = rows_.row(0);
+  job.own_precisions = precisions_.data();
+  job.priors = priors_.means().row(0);
+  job.penalties = priors_.penalties().data();
+  job.deviations = deviations.data();
+  job.precision = precision;
+  job.overshoot = move.overshoot;
+  job.stride = rows_.stride();
+  job.errors = errors_.data();
+  job.residuals = residuals;
+  solver_.draw(job, move.random->stream(0));
+  if (move.learns) draw_precisions(precision, move.random->stream(1));
+}
+
+void Chain::draw_precisions(float precision, Random random) {
+  team_.parallel_for(Cuts::every(kGrain / 32, rows_.rows()), [&](auto begin, auto end) {
+    Random stream = random.stream(begin);
+    for (auto row = begin; row < end; ++row) {
+      precisions_[row] = static_cast<float>(stream.gamma(
+          noise_shape_ + counts_[row] / 2, noise_shape_ + precision * errors_[row] / 2));
+    }
+  });
+}
+
+double Chain::errors() const {
+  return std::transform_reduce(errors_.begin(), errors_.end(), precisions_.begin(), 0.0);
+}
+
+}  // namespace rankfold

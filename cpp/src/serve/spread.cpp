@@ -1,0 +1,91 @@
+#include "serve/spread.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+#include <utility>
+
+#include "kernels/kernels.h"
+#include "solve/move.h"
+#include "support/require.h"
+
+namespace rankfold {
+namespace {
+
+struct RowSpread {
+  float noise;
+  float doubt;
+
+  RowSpread(const Uncertainty::Rows& rows, Index row)
+      : noise(row == kUnknown ? 1 : rows.noises[row]),
+        doubt(row == kUnknown ? rows.new_doubt : rows.doubts[row]) {}
+};
+
+float joined_up(std::span<const float> from, std::span<const float> to, float x) {
+  const auto high = std::upper_bound(from.begin() + 1, from.end() - 1, x) - from.begin();
+  const double width = double{from[high]} - from[high - 1];
+  const double share = width > 0 ? (double{x} - from[high - 1]) / width : 0;
+  return static_cast<float>(std::lerp(to[high - 1], to[high], std::clamp(share, 0.0, 1.0)));
+}
+
+}  // namespace
+
+double deviation_of(const Model& model, Index user, Index item, float more_variance) {
+  const Uncertainty& all = *model.uncertainty;
+  const RowSpread of_user(all.users, user);
+  const RowSpread of_item(all.items, item);
+  return model.fold_in.spread *
+         std::sqrt(all.noise * of_user.noise * of_item.noise + more_variance +
+                   std::max(of_user.doubt + of_item.doubt - all.usual_doubt, 0.0F));
+}
+
+double usual_noise(const Model& model) {
+  require(model.uncertainty.has_value(), "only the Bayesian model learns the noise");
+  return model.fold_in.spread * std::sqrt(model.uncertainty->noise);
+}
+
+// The item counts as the usual one, so that a user's predictions have the order of the scores.
+void expect_ratings(const Model& model, std::span<const Index> users, float* scores) {
+  const Uncertainty& all = *model.uncertainty;
+  Array<float> sharpness(whole_runs(std::ssize(users)), 0);
+  std::ranges::transform(users, sharpness.begin(), [&](Index user) {
+    const RowSpread own(all.users, user);
+    return static_cast<float>(
+        1 / (model.fold_in.spread * std::sqrt(all.noise * own.noise + own.doubt)));
+  });
+  const OrdinalScale& scale = *model.ordinal;
+  kernels::active().expect_levels(
+      {scale.levels.data(), scale.cuts.data(), static_cast<int>(scale.levels.size())},
+      sharpness.data(), std::ssize(users), scores);
+}
+
+float rating_at(const OrdinalScale& scale, float score) {
+  return joined_up(scale.centres, scale.levels, score);
+}
+
+SparseMatrix as_scores(const std::optional<OrdinalScale>& scale, SparseMatrix ratings) {
+  if (!scale) return ratings;
+  Array<float> scores(ratings.size());
+  for (std::int64_t k = 0; k < ratings.size(); ++k)
+    scores[k] = joined_up(scale->levels, scale->centres, ratings.values[k]);
+  ratings.values = std::move(scores);
+  return ratings;
+}
+
+double half_width(double chance) {
+  double low = 0;
+  double high = 10;
+  while (high - low > 1e-9) {
+    const double middle = std::midpoint(low, high);
+    (std::erf(middle / std::numbers::sqrt2) < chance ? low : high) = middle;
+  }
+  return low;
+}
+
+// Slower than 1 / n, since each new rating also brings weaker factors within reach.
+float narrowed(float doubt, double before, double after) {
+  return doubt * static_cast<float>(std::sqrt((1 + before) / (1 + after)));
+}
+
+}  // namespace rankfold

@@ -1,0 +1,87 @@
+#include "serve/timing.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "effects/bins.h"
+#include "effects/clock.h"
+#include "serve/spread.h"
+#include "solve/dense.h"
+
+namespace rankfold {
+namespace {
+
+void add_bins(const Timeline& timeline, Index row, double time, TimeGain& gain) {
+  if (row != kUnknown) gain.score -= timeline.usual[row];
+  for (const TimeBins& bins : timeline.widths) {
+    const SparseRow known = row == kUnknown ? SparseRow() : bins.biases.row(row);
+    const Index bin = bin_at(bins, time);
+    const auto found = std::ranges::lower_bound(known.indices, bin);
+    const bool is_known = found != known.indices.end() && *found == bin;
+    if (is_known) gain.score += known.values[found - known.indices.begin()];
+    gain.variance += is_known ? bins.known_variance : bins.unknown_variance;
+  }
+}
+
+}  // namespace
+
+TimeGain time_gain(const Model& model, Index user, Index item, double time) {
+  const TimeEffects& effects = *model.time_effects;
+  if (std::isnan(time)) return {0, effects.variance};
+  TimeGain gain;
+  add_bins(effects.users, user, time, gain);
+  add_bins(effects.items, item, time, gain);
+  if (!effects.drift || user == kUnknown) return gain;
+
+  const Parameters& slopes = effects.drift->slopes;
+  float slope = slopes.biases[user];
+  if (item != kUnknown) {
+    const float* const factors = slopes.factors.row(user);
+    slope += std::transform_reduce(factors, factors + slopes.factors.rank(),
+                                   model.items.factors.row(item), 0.0F);
+  }
+  gain.score += drift_at(*effects.drift, user, time) * slope;
+  return gain;
+}
+
+void refit_bins(Model& model, std::span<const Index> users, const Team& team) {
+  constexpr int kSweeps = 8;
+  const Ratings& all = *model.ratings;
+  Timeline& timeline = model.time_effects->users;
+  if (all.times.empty() || timeline.widths.empty()) return;
+  Ratings theirs{{}, {}, as_scores(model.ordinal, take_rows(all.by_user, users, team)), {}};
+  const SparseMatrix& rows = theirs.by_user;
+  Array<float> residuals =
+      scores_at(rows, share(rearranged(model.users, users, team)), model.items, team);
+  Array<float> precisions(rows.size());
+  Array<double> times(rows.size());
+  for (Index row = 0; row < rows.rows(); ++row) {
+    const Index user = users[row];
+    const float noise =
+        model.uncertainty ? model.uncertainty->noise * model.uncertainty->users.noises[user] : 1;
+    for (auto k = rows.offsets[row], from = all.by_user.offsets[user]; k < rows.offsets[row + 1];
+         ++k) {
+      const double weight = rows.weights.empty() ? 1 : rows.weights[k] / model.fold_in.mean_weight;
+      const double residual = double{rows.values[k]} - model.offset - residuals[k];
+      residuals[k] = weight > 0 ? static_cast<float>(residual / model.fold_in.spread) : 0;
+      precisions[k] = static_cast<float>(std::min(weight / std::max(noise, 1e-6F), 1e12));
+      times[k] = all.times[from++];
+    }
+  }
+  theirs.times = std::move(times);
+
+  BinSolver solver(theirs, timeline, team);
+  for (int sweep = 0; sweep < kSweeps; ++sweep) solver.sweep(residuals, precisions, {});
+  solver.keep(true);
+  const Timeline found = solver.timeline(model.fold_in.spread).timeline;
+  Array<float> usual(timeline.usual.begin(), timeline.usual.end());
+  for (Index row = 0; row < rows.rows(); ++row) usual[users[row]] = found.usual[row];
+  timeline.usual = std::move(usual);
+  for (std::size_t k = 0; k < found.widths.size(); ++k) {
+    SparseMatrix& biases = timeline.widths[k].biases;
+    biases = with_rows(biases, users, found.widths[k].biases);
+  }
+}
+
+}  // namespace rankfold
