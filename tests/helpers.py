@@ -32,6 +32,16 @@ class ContentBased(_WithText, rf.ContentBased):
     pass
 
 
+class TimeSVDpp(rf.TimeSVDpp):
+    """Gives each rating a time that follows from its item, unless it has one."""
+
+    def fit(self, train, validation=None):
+        table = arrays(train) if isinstance(train, rf.Ratings) else dict(train)
+        items, positions = np.unique(np.asarray(table["item"]), return_inverse=True)
+        times = np.array([zlib.crc32(str(item).encode()) for item in items])[positions]
+        return super().fit({"time": times} | table, validation)
+
+
 NEIGHBOUR_MODELS = [rf.UserKNN, rf.ItemKNN]
 RATING_MODELS = [
     rf.Baseline,
@@ -41,6 +51,9 @@ RATING_MODELS = [
     TwoLevelMF,
     ContentBased,
     *NEIGHBOUR_MODELS,
+    rf.SVDpp,
+    TimeSVDpp,
+    rf.BayesianMF,
 ]
 EVENT_MODELS = [rf.Popular, rf.ImplicitALS, rf.BPR]
 MODELS = RATING_MODELS + EVENT_MODELS

@@ -21,6 +21,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
         rf.datasets,
         rf.estimator,
         rf.evaluation,
+        rf.featured,
         rf.models,
         rf.ratings,
         rf.serving,

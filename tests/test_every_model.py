@@ -49,7 +49,7 @@ class TestPredictions:
         found = model.predict(pairs["user"], pairs["item"])
         assert found.dtype == np.float32
         assert_allclose(
-            found, model.mean_ + user_bias[u] + item_bias[i] + (p[u] * q[i]).sum(1), atol=1e-5
+            found, model.offset_ + user_bias[u] + item_bias[i] + (p[u] * q[i]).sum(1), atol=1e-5
         )
 
     def test_take_pairs_in_any_form(self, kind, split):
@@ -95,7 +95,7 @@ class TestIds:
         table = {"user": ids * 3, "item": np.repeat([1, 2, 3], 4), "rating": [1, 2, 4, 5] * 3}
         model = make(kind, clip=False, damping=1e9).fit(table)
         assert set(model.users_.tolist()) == set(ids)
-        expected = model.mean_ + model.user_biases_ + model.item_biases_[0]
+        expected = model.offset_ + model.user_biases_ + model.item_biases_[0]
         expected += model.user_factors_ @ model.item_factors_[0]
         assert_allclose(model.predict(model.users_, 1, unknown="error"), expected, atol=1e-5)
 
@@ -107,7 +107,8 @@ class TestIds:
         model = make(kind, clip=False).fit(columns)
         user, item, mean = model.users_[3], model.items_[5], model.mean_
         assert mean == pytest.approx(columns["rating"].mean() * (kind in RATING_MODELS))
-        expected = [mean + model.user_biases_[3], mean + model.item_biases_[5], mean]
+        assert model.offset_ == pytest.approx(mean, abs=0.1 * (kind is rf.BayesianMF))
+        expected = [*model.offset_ + np.r_[model.user_biases_[3], model.item_biases_[5]], mean]
         assert_allclose(
             model.predict([user, "new", -1], ["new", item, 10**40]), expected, rtol=1e-6
         )
@@ -201,7 +202,7 @@ class TestDivergence:
 @epoch_models
 class TestStopping:
     def test_history_has_every_epoch(self, kind, split):
-        history = kind(epochs=7, tol=0).fit(*split).history_
+        history = make(kind, epochs=7, tol=0).fit(*split).history_
         scores = ["train_rmse", "validation_rmse"] if kind in RATING_MODELS else ["validation_ndcg"]
         assert {name: len(values) for name, values in history.items()} == dict.fromkeys(
             ["loss", *scores], 7
@@ -232,7 +233,7 @@ class TestStopping:
         screen.isatty = lambda: terminal
         monkeypatch.setattr(sys, "stderr", screen)
         monkeypatch.setattr("rankfold._progress._QUIET_SECONDS", 0 if slow else 1e9)
-        kind(epochs=3, tol=0, progress=progress).fit(*split)
+        make(kind, epochs=3, tol=0, progress=progress).fit(*split)
         assert "3/3" in screen.getvalue() if shown else screen.getvalue() == ""
 
 
@@ -277,7 +278,7 @@ class TestSizes:
             ratings = rf.Ratings({{"user": np.arange(10**6), "item": np.arange(10**6)}})
             resource.setrlimit(resource.RLIMIT_AS, (8 << 30, 8 << 30))
             try:
-                rf.{kind.__name__}(rank=4000).fit(ratings)
+                rf.{kind.__name__}(rank={256 if kind is rf.BayesianMF else 4000}).fit(ratings)
             except MemoryError:
                 print("refused")
         """
@@ -317,10 +318,10 @@ class TestOptions:
 
     @epoch_models
     def test_numpy_scalars_are_accepted(self, kind, columns):
-        model = kind(
-            epochs=np.int64(3), reg=np.float32(0.5), progress=np.False_, threads=np.int8(1)
+        model = make(
+            kind, epochs=np.int64(3), reg=np.float32(0.5), progress=np.False_, threads=np.int8(1)
         )
-        assert same_bits(model.fit(columns), kind(epochs=3, reg=0.5).fit(columns))
+        assert same_bits(model.fit(columns), make(kind, epochs=3, reg=0.5).fit(columns))
 
     def test_defaults_are_those_of_the_cpp_library(self, kind):
         ours, theirs = kind()._core_options(), rf._core.Options(kind._NAME)

@@ -188,6 +188,13 @@ class TestFormat:
             assert model.add_items({"added": text}).predict(
                 expected["pairs"][0][0], "added"
             ) == pytest.approx(score, abs=1e-4)
+        for name, answer in expected.get("at times", {}).items():
+            found = getattr(model, name)(*expected["pairs"], times=expected["times"])
+            assert_allclose(found, answer, atol=1e-4)
+        if "added user" in expected:
+            features, score = expected["added user"]
+            found = model.add_users({"added": features}).predict("added", expected["pairs"][1][0])
+            assert found == pytest.approx(score, abs=1e-4)
         assert_allclose(model.history_["loss"], expected["loss"])
         assert list(map(list, rows(model.ratings_))) == expected["ratings"]
 

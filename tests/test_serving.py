@@ -263,4 +263,4 @@ def test_the_vectors_inner_product_is_the_score(kind, columns):
 
 
 def test_a_model_hands_back_its_ratings(model, columns):
-    assert model.ratings_.to_arrow().equals(rf.Ratings(columns).to_arrow())
+    assert model.ratings_.to_arrow().select(list(columns)).equals(rf.Ratings(columns).to_arrow())

@@ -39,6 +39,7 @@ void check_sgd(Case c, int count, bool weighted) {
   Row user_biases(p.biases.begin(), p.biases.end());
   Row item_biases(q.biases.begin(), q.biases.end());
   std::vector<std::array<double, 4>> pulls(count);
+  const Sample priors = c.parameters(kUsers);  // Only with the weights.
   double squared_errors = 0;
   const auto measure = [&](int t) {
     const int u = quads[t].user;
@@ -68,13 +69,16 @@ void check_sgd(Case c, int count, bool weighted) {
     }
   };
   for (int t = 0; t < count + 2; ++t) {
+    if (t >= 2 && weighted)
+      add_scaled(p.rows[quads[t - 2].user], 1, priors.rows[quads[t - 2].user]);
     if (t < count) measure(t);
     if (t >= 2) step(t - 2);
   }
 
-  const double found = c.table.sgd({quads.data(), weighted ? weights.data() : nullptr, count,
-                                    p.factors.data(), q.factors.data(), users.data(), items.data(),
-                                    c.stride, kRate, kBiasRate, kHeaviest});
+  const double found =
+      c.table.sgd({quads.data(), weighted ? weights.data() : nullptr, count, p.factors.data(),
+                   q.factors.data(), weighted ? priors.factors.data() : nullptr, users.data(),
+                   items.data(), c.stride, kRate, kBiasRate, kHeaviest});
   CHECK_NEAR(found, squared_errors, kTolerance);
   p.check_equals(p.rows);
   q.check_equals(q.rows);

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstring>
 #include <mutex>
+#include <numeric>
 #include <random>
 #include <string>
 #include <thread>
@@ -22,14 +23,16 @@ Ratings ratings_by(int first, int end) {
   std::vector<std::int32_t> users;
   std::vector<std::string> items;
   std::vector<float> stars;
+  std::vector<double> times;
   for (int user = first; user < end; ++user) {
     for (int item = (user + 300) % 3; item < 30; item += 3) {
       users.push_back(user);
       items.push_back("sku" + std::to_string(item));
       stars.push_back((user + item) % 2 == 0 ? 5 : 1);
+      times.push_back(item < 15 ? user : 100 + item);
     }
   }
-  return build_ratings({users, items, stars}).ratings;
+  return build_ratings({users, items, stars, times}).ratings;
 }
 
 // Items [first, end) have two words each.
@@ -46,17 +49,28 @@ Content texts_of(int first, int end) {
   return content_of_words(items, offsets, words);
 }
 
+// Users [first, end) have an age each.
+Features ages_of(int first, int end) {
+  std::vector<std::int32_t> users(end - first);
+  std::iota(users.begin(), users.end(), first);
+  const std::vector<float> ages(users.begin(), users.end());
+  return {{"age", content_of_vectors(users, ages, 1)}};
+}
+
 std::vector<Model> every_model() {
   TwoLevelOptions tied;
   tied.method = TwoLevelMethod::kNeighbours;
   std::vector<AnyOptions> all{tied};
-  for (const char* name : {"baseline", "sgd", "gradient-descent", "als", "popular", "implicit-als",
-                           "bpr", "two-level", "content-based", "user-knn", "item-knn"})
+  for (const char* name :
+       {"baseline", "sgd", "gradient-descent", "als", "popular", "implicit-als", "bpr", "two-level",
+        "content-based", "user-knn", "item-knn", "svdpp", "time-svdpp", "bayesian"})
     all.push_back(*options_named(name));
 
   const Content texts = texts_of(2, 33);
   FitContext context;
   context.content = &texts;
+  context.user_features = ages_of(1, 14);
+  context.item_features = {{"text", texts}};
   std::vector<Model> models;
   for (AnyOptions& options : all) {
     const auto shrink = [](auto& chosen) {
@@ -85,7 +99,11 @@ std::vector<float> answers(const Model& model) {
   if (model.items.factors.rank() > 0) keep(recommender.similar_items(items[0]).scores);
   if (!model.neighbourhood || !model.neighbourhood->of_users)
     keep({recommender.explain(user, items[0]).remainder});
-  const Model later = model.content ? add_items(model, texts_of(28, 40)) : model;
+  if (model.predicts_ratings) keep(predict(model, ratings_by(10, 13)));
+  if (model.uncertainty) keep(predict_interval(model, ratings_by(10, 13)).lows);
+  Model later = model.content ? add_items(model, texts_of(28, 40)) : model;
+  if (model.user_features) later = add_users(later, ages_of(11, 16));
+  if (model.item_features) later = add_items(later, {{"text", texts_of(28, 40)}});
   keep(Recommender(update(later, ratings_by(11, 14)).model).recommend_all().scores);
   return all;
 }

@@ -84,7 +84,9 @@ void bind_data(py::module_& module) {
       .def_property_readonly(
           "times", [](py::handle self) { return view(self.cast<const Ratings&>().times, self); });
 
-  py::class_<Content>(module, "Content").def_readonly("items", &Content::items);
+  py::class_<Content>(module, "Content")
+      .def_readonly("items", &Content::items)
+      .def_property_readonly("size", [](const Content& content) { return content.values.size(); });
 
   module.def("content_of_words", of_words);
   module.def("content_of_vectors", of_vectors);

@@ -53,6 +53,7 @@ class Ratings:
 
 class Content:
     items: IdMap
+    size: int
 
 class Epoch:
     number: int

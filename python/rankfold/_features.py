@@ -49,6 +49,8 @@ def _of_table(role: str, features: Any, threads: int | None) -> dict[str, _core.
     for name in (name for name in columns if numbers[name] is None):
         offsets, tags = _tags(columns[name], f"{option}, column {name!r}")
         found[name] = _core.content_of_words(table.ids("item"), offsets, tags, threads)
+    if not any(content.size for content in found.values()):
+        raise ValueError(f"{option} is empty")
     return found
 
 
@@ -73,12 +75,12 @@ def _named_columns(features: Any, option: str, role: str) -> tuple[Any, dict[str
 
 def _with_lists_throughout(column: Any) -> Any:
     """A column of objects may have one tag here, and a list of them there."""
-    lists = list | tuple | set | frozenset
+    lists = (list, tuple, set, frozenset)
     if not (isinstance(column, list) or getattr(column, "dtype", None) == np.dtype(object)):
         return column
     if not any(isinstance(cell, lists) for cell in column):
         return column
-    return [list(cell) if isinstance(cell, lists | np.ndarray) else [cell] for cell in column]
+    return [list(cell) if isinstance(cell, (*lists, np.ndarray)) else [cell] for cell in column]
 
 
 def _is_list(cells: pa.Array) -> bool:

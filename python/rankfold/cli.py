@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import argparse
 import dataclasses
+import inspect
 import json
 import sys
 import time
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import rankfold as rf
@@ -56,6 +57,11 @@ _MODEL_FLAGS: _Flags = {
     "seed": (int, "for the split and the start (default: 0)"),
     "threads": (int, "default: every core that may be used"),
 }
+_SIDE_FLAGS = {
+    "item_text": "a table of item ids and their texts, for two-level, content-based or bayesian",
+    "item_features": "a table of item ids and their features, for bayesian",
+    "user_features": "a table of user ids and their features, for bayesian, svdpp or time-svdpp",
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -93,15 +99,15 @@ def _parser() -> argparse.ArgumentParser:
     evaluate.add_argument(
         "--model",
         choices=_MODELS,
-        help="default: sgd; implicit-als if there is no rating column; two-level with --item-text",
+        help="default: sgd; implicit-als if there is no rating column; two-level with --item-text; "
+        "bayesian with features",
     )
-    evaluate.add_argument(
-        "--item-text",
-        metavar="FILE",
-        help="a table of item ids and their texts, for two-level or content-based",
-    )
-    evaluate.add_argument("--item-sep", type=_READ_FLAGS["sep"][0], help="as --sep, for that table")
-    evaluate.add_argument("--item-header", type=yes_or_no, help="as --header, for that table")
+    for name, text in _SIDE_FLAGS.items():
+        evaluate.add_argument("--" + name.replace("_", "-"), metavar="FILE", help=text)
+    separator = _READ_FLAGS["sep"][0]
+    for side in ("item", "user"):
+        evaluate.add_argument(f"--{side}-sep", type=separator, help=f"as --sep, for {side} tables")
+        evaluate.add_argument(f"--{side}-header", type=yes_or_no, help="likewise, as --header")
     evaluate.add_argument(
         "--metrics",
         type=lambda text: [name.strip() for name in text.split(",")],
@@ -135,18 +141,9 @@ def _parser() -> argparse.ArgumentParser:
 def _evaluate(given: argparse.Namespace) -> None:
     parse_rankings(given.metrics or [])  # A typo should not cost a fit.
     train, test = _train_and_test(given)
-    usual = ("implicit-als", "sgd") if given.item_text is None else ("content-based", "two-level")
-    given.model = given.model or usual[not train.are_events]
-    model, content = _model(given), {}
-    if given.item_text is not None:
-        if not hasattr(model, "add_items"):
-            raise ValueError(f"--item-text does not apply to --model {given.model}")
-        content["item_text"] = rf.read_table(
-            given.item_text,
-            sep=given.item_sep,
-            header=given.item_header,
-            encoding=given.encoding or "utf-8",
-        )
+    given.model = given.model or _usual_model(given, train.are_events)
+    model = _model(given)
+    content = {name: _side_table(given, name, model) for name in _chosen(given, _SIDE_FLAGS)}
     started = time.perf_counter()
     model.fit(train, **content)
     seconds = time.perf_counter() - started
@@ -162,6 +159,26 @@ def _evaluate(given: argparse.Namespace) -> None:
     metrics = [name for name in scores if name not in ("count", "cold", "users")]
     for name in metrics:
         print(f"{name.upper():<{max(5, *map(len, metrics))}}  {scores[name]:.4f}")
+
+
+def _usual_model(given: argparse.Namespace, are_events: bool) -> str:
+    if given.item_features is not None or given.user_features is not None:
+        return "bayesian"
+    if given.item_text is not None:
+        return "content-based" if are_events else "two-level"
+    return "implicit-als" if are_events else "sgd"
+
+
+def _side_table(given: argparse.Namespace, name: str, model: rf.Estimator) -> Any:
+    if name not in inspect.signature(model.fit).parameters:
+        raise ValueError(f"--{name.replace('_', '-')} does not apply to --model {given.model}")
+    side = name.partition("_")[0]
+    return rf.read_table(
+        getattr(given, name),
+        sep=getattr(given, f"{side}_sep"),
+        header=getattr(given, f"{side}_header"),
+        encoding=given.encoding or "utf-8",
+    )
 
 
 def _model(given: argparse.Namespace) -> rf.Estimator:
@@ -185,7 +202,7 @@ def _train_and_test(given: argparse.Namespace) -> tuple[rf.Ratings, rf.Ratings]:
     return (rf.split_by_time if given.split == "time" else rf.split_latest)(ratings, given.test)
 
 
-def _chosen(given: argparse.Namespace, flags: _Flags) -> dict[str, Any]:
+def _chosen(given: argparse.Namespace, flags: Iterable[str]) -> dict[str, Any]:
     return {name: getattr(given, name) for name in flags if getattr(given, name) is not None}
 
 

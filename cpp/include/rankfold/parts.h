@@ -65,6 +65,9 @@ struct FeatureLevel {
 
   std::vector<Column> columns;
   Parameters weights;  ///< A row for each feature of each column, and one for a constant.
+  /// On the fold-in penalties of a row that has a prior from its features.
+  float factor_tightening = 1;
+  float bias_tightening = 1;
 };
 
 /// A bias for each row and span of time. Bin k is [start + k width, start + (k + 1) width).

@@ -1,6 +1,8 @@
 #include "content/traits.h"
 
 #include <algorithm>
+#include <functional>
+#include <numeric>
 #include <utility>
 
 #include "content/columns.h"
@@ -28,6 +30,18 @@ Model as_items(const Model& model, Role role, const Team& team) {
   view.popularity = counted_entries(scores);
   scores = transpose(scores, team).finish();
   return view;
+}
+
+// The values' variance about 0, over that about the best multiple of their predictions.
+float tightening(std::span<const float> values, std::span<const float> predictions) {
+  constexpr double kMost = 20;
+  const auto dot = [](std::span<const float> a, std::span<const float> b) {
+    return std::transform_reduce(a.begin(), a.end(), b.begin(), 1e-100, std::plus(),
+                                 std::multiplies<double>());
+  };
+  const double overlap = std::max(dot(values, predictions), 0.0);
+  const double explained = overlap / dot(values, values) * overlap / dot(predictions, predictions);
+  return static_cast<float>(1 / std::max(1 - explained, 1 / kMost));
 }
 
 Model add_rows(const Model& old, Role role, const Features& features, const Team& team) {
@@ -97,13 +111,25 @@ FeatureGroups Traits::groups() const {
   return groups;
 }
 
-Model Traits::added_to(Model model) const {
+Model Traits::added_to(Model model, bool biases_lack_priors) const {
   if (columns_.empty()) return model;
-  FeatureLevel& level =
-      (role_ == Role::kUser ? model.user_features : model.item_features).emplace(level_);
-  level.weights = share(
-      regress(as_items(model, role_, team_), side_by_side(columns_, team_), kRidgePenalty, team_)
-          .weights);
+  const bool of_users = role_ == Role::kUser;
+  const Model view = as_items(model, role_, team_);
+  Regression regression = regress(view, side_by_side(columns_, team_), kRidgePenalty, team_);
+  Parameters& side = of_users ? model.users : model.items;
+  if (biases_lack_priors) {
+    const double penalty = (of_users ? model.fold_in.users : model.fold_in.items).bias;
+    Array<float> biases(side.biases.begin(), side.biases.end());
+    for (std::size_t row = 0; row < biases.size() && penalty > 0; ++row)
+      biases[row] += static_cast<float>(regression.priors.biases[row] * penalty /
+                                        (penalty + view.popularity[row]));
+    side.biases = std::move(biases);
+  }
+
+  FeatureLevel& level = (of_users ? model.user_features : model.item_features).emplace(level_);
+  level.weights = share(std::move(regression.weights));
+  level.factor_tightening = tightening(side.factors.values(), regression.priors.factors.values());
+  level.bias_tightening = tightening(side.biases, regression.priors.biases);
   return add_rows(model, role_, features_, team_);
 }
 

@@ -19,8 +19,9 @@ class Traits {
 
   /// For Priors.
   FeatureGroups groups() const;
-  /// The model with its FeatureLevel, and with those who have only features.
-  Model added_to(Model model) const;
+  /// The model with its FeatureLevel, and with those who have only features. If the trainer drew
+  /// the biases to 0, they now go to the regression's as far as their ratings let them.
+  Model added_to(Model model, bool biases_lack_priors = false) const;
 
  private:
   Role role_;

@@ -78,6 +78,8 @@ void lay_out_features(auto& file, const std::string& name, auto& level) {
     features += width_of(column);
   }
   lay_out_side(file, name + "weights.", level->weights, features + 1);
+  file(name + "factor_tightening", level->factor_tightening);
+  file(name + "bias_tightening", level->bias_tightening);
 }
 
 void lay_out_timeline(auto& file, const std::string& name, auto& timeline) {

@@ -127,7 +127,9 @@ bool is_sound(const FeatureLevel& level, int rank, const Team& team) {
            are_finite(column.knots, team) && is_rising(column.knots);
   };
   return !level.columns.empty() && std::ranges::all_of(level.columns, is_column) &&
-         is_sound(level.weights, rank, team);
+         is_sound(level.weights, rank, team) && level.factor_tightening >= 1 &&
+         level.bias_tightening >= 1 &&
+         std::isfinite(level.factor_tightening * level.bias_tightening);
 }
 
 bool is_variance(float x) { return x >= 0 && std::isfinite(x); }

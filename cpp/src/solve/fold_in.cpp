@@ -48,6 +48,12 @@ FoldIn::FoldIn(const Model& model, Role role, const Team& team)
   }
 }
 
+void FoldIn::tighten(const FeatureLevel& features) {
+  penalty_.least *= features.factor_tightening;
+  penalty_.scale *= features.factor_tightening;
+  penalty_.bias *= features.bias_tightening;
+}
+
 std::int64_t FoldIn::cost(const Model& model, std::int64_t entries) {
   return entries * (model.users.factors.rank() + 3);
 }
@@ -194,9 +200,24 @@ Side solve_rows(const Model& model, Role role, std::span<const Index> rows,
   const std::optional<Parameters>& all_priors =
       role == Role::kUser ? model.user_priors : model.item_priors;
   if (all_priors && !model.predicts_ratings) return rearranged(*all_priors, rows, team);
-  const Parameters priors = all_priors ? share(rearranged(*all_priors, rows, team)) : Parameters();
-  return FoldIn(model, role, team)
-      .solve(entries, gathered<float>(own.biases, rows), team, all_priors ? &priors : nullptr);
+  const Array<float> biases = gathered<float>(own.biases, rows);
+  FoldIn fold_in(model, role, team);
+  if (!all_priors) return fold_in.solve(entries, biases, team);
+  const Parameters priors = share(rearranged(*all_priors, rows, team));
+  Side solved = fold_in.solve(entries, biases, team, &priors);
+
+  const auto& features = role == Role::kUser ? model.user_features : model.item_features;
+  std::vector<Index> described;
+  for (Index k = 0; features && k < std::ssize(rows); ++k) {
+    if (priors.biases[k] != 0 || *priors.factors.row(k) != 0) described.push_back(k);
+  }
+  if (described.empty()) return solved;
+  fold_in.tighten(*features);
+  const Parameters their_priors = share(rearranged(priors, described, team));
+  const Side tight = fold_in.solve(take_rows(entries, described, team),
+                                   gathered<float>(biases, described), team, &their_priors);
+  for (Index k = 0; k < std::ssize(described); ++k) copy_row(tight, k, solved, described[k]);
+  return solved;
 }
 
 // A row x that solves its problem has  penalty x = sum w e f,  so over all rows

@@ -28,6 +28,9 @@ class FoldIn {
   Array<float> pulls(const SparseMatrix& row, const float* factors, float bias, const float* toward,
                      const Team& team) const;
 
+  /// For rows whose priors come from these features.
+  void tighten(const FeatureLevel& features);
+
   /// Roughly the number of simple operations in solving for this many entries.
   static std::int64_t cost(const Model& model, std::int64_t entries);
 

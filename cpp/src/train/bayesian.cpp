@@ -85,7 +85,7 @@ class Gibbs final : public Trainer {
           1 + summary_.count / 2,
           1 / kFirstPrecision + (users_.errors() + kLeastNoise * summary_.count) / 2));
     }
-    const double errors = time_ || latents_ ? draw_targets(move.stream(3)) : squared_errors();
+    const double loss = time_ || latents_ ? draw_targets(move.stream(3)) : errors();
 
     const int blocks = users_.priors().blocks();
     team_.parallel_for(std::int64_t{2} * blocks, [&](std::int64_t task) {
@@ -93,7 +93,7 @@ class Gibbs final : public Trainer {
       side.priors().sweep(static_cast<int>(task / 2), side.rows(), move.stream(4 + task % 2));
     });
     keep(epoch <= burn_in_of(options_));
-    return {errors};
+    return {loss};
   }
 
   void export_to(Side& users, Side& items) const override { mean_.export_to(users, items); }
@@ -135,16 +135,8 @@ class Gibbs final : public Trainer {
     return {own, std::move(start), features, noise_shape, team_};
   }
 
-  double squared_errors() const {
-    const SparseMatrix& by_user = solvers_.users.entries();
-    return team_.parallel_sum(Cuts::every(kGrain, by_user.size()), [&](auto begin, auto end) {
-      const float* const errors = residuals_.data();
-      if (by_user.weights.empty())
-        return double{std::transform_reduce(errors + begin, errors + end, errors + begin, 0.0F)};
-      return std::transform_reduce(
-          errors + begin, errors + end, &by_user.weights[begin], 0.0, std::plus(),
-          [](double error, double weight) { return weight * error * error; });
-    });
+  double errors() const {
+    return squared_errors(residuals_, solvers_.users.entries().weights, team_);
   }
 
   // A target is what the factors and biases must explain: the rating, or its noisy score, less its
@@ -163,14 +155,13 @@ class Gibbs final : public Trainer {
       }
     });
     if (time_) time_->sweep(residuals_, precisions_, move.stream(0));
-    const double errors = latents_
-                              ? latents_->sweep(residuals_, precisions_, move.random->stream(1))
-                              : squared_errors();
+    const double loss =
+        latents_ ? latents_->sweep(residuals_, precisions_, move.random->stream(1)) : errors();
     team_.parallel_for(Cuts::every(kGrain, by_user.size()), [&](auto begin, auto end) {
       for (auto k = begin; k < end; ++k) targets_[k] += residuals_[k];
     });
     copy_targets_to_items();
-    return errors;
+    return loss;
   }
 
   void copy_targets_to_items() {

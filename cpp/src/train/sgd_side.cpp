@@ -50,6 +50,19 @@ void SgdSide::draw_to(const Factors& priors) {
   pulls_ = zeros(factors_.rows(), factors_.rank()).factors;
 }
 
+void SgdSide::follow_priors(const Factors& before, float share) {
+  team_.parallel_for(Cuts::every(kGrain / stride(), std::ssize(slots_)), [&](auto begin, auto end) {
+    for (auto slot = begin; slot < end; ++slot) {
+      if (states_[slot].gain == 0) continue;
+      const float scale = share / states_[slot].gain;
+      const float* const from = before.row(slots_[slot].row);
+      const float* const to = priors_->row(slots_[slot].row);
+      float* const factors = factors_.row(slot);
+      for (int k = 0; k < stride(); ++k) factors[k] += scale * (to[k] - from[k]);
+    }
+  });
+}
+
 // 1 / (1 + x) in place of 1 - x, so that no penalty is too large to be stable.
 void SgdSide::begin_epoch(float rate, float bias_rate, float noise_share) {
   if (settings_.follows_noise) rate *= noise_share;

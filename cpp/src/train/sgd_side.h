@@ -36,6 +36,9 @@ class SgdSide {
   /// From now on the penalty draws each row to its own of these, which may change, and not to 0.
   void draw_to(const Factors& priors);
 
+  /// Moves each row by a share of the way that its prior has gone since it was `before`.
+  void follow_priors(const Factors& before, float share);
+
   /// Sets what each visit charges. `noise_share` is the training error over that of the start.
   void begin_epoch(float rate, float bias_rate, float noise_share);
 

@@ -108,7 +108,8 @@ Start make_start(const Ratings& train, const Summary& summary, const FactorOptio
               {biases(solver.items().values), {}},
               solver.users().penalty,
               solver.items().penalty,
-              std::sqrt(solver.noise())};
+              std::sqrt(solver.noise()),
+              solver.squared_errors()};
   if (options.init == Init::kNormal || (options.init == Init::kUniform && options.biases)) {
     start.plateau = 0.98 * solver.squared_errors();
   }

@@ -101,6 +101,17 @@ Array<float> standard_weights(const SparseMatrix& by_user, const Summary& summar
   return weights;
 }
 
+double squared_errors(std::span<const float> errors, std::span<const float> weights,
+                      const Team& team) {
+  return team.parallel_sum(Cuts::every(kGrain, std::ssize(errors)), [&](auto begin, auto end) {
+    const float* const e = errors.data();
+    if (weights.empty()) return double{std::transform_reduce(e + begin, e + end, e + begin, 0.0F)};
+    return std::transform_reduce(
+        e + begin, e + end, &weights[begin], 0.0, std::plus(),
+        [](double error, double weight) { return weight * error * error; });
+  });
+}
+
 // A counting sort: counts are small numbers, and equal ones keep their order.
 RowOrder::RowOrder(const std::vector<RowTotal>& totals)
     : rows(totals.size()), places(totals.size()) {

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "rankfold/ratings.h"
@@ -43,6 +44,10 @@ struct Summary {
 Array<float> standard_ratings(const SparseMatrix& by_user, const Summary& summary);
 /// Empty if the matrix has none.
 Array<float> standard_weights(const SparseMatrix& by_user, const Summary& summary);
+
+/// sum w e^2. Empty weights are all 1.
+double squared_errors(std::span<const float> errors, std::span<const float> weights,
+                      const Team& team);
 
 /// The rows, from the one with the most ratings down.
 struct RowOrder {

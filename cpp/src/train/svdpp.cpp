@@ -16,10 +16,15 @@
 namespace rankfold {
 namespace {
 
-constexpr double kImplicitPenalty = 1.5;
+constexpr double kImplicitPenalty = 3;
+// Users move with their priors, so that what many share grows faster than their own steps go.
+constexpr float kMomentum = 0.85F;
+// A category must have many users to earn a vector: most say little of taste.
+constexpr float kFeatureScale = 0.28F;
 constexpr double kTightening = 1.3;  // A user strays less from a prior of its own than from 0.
 constexpr float kBinPenalty = 50;
 constexpr double kDriftPenalty = 15;
+constexpr int kFirstSweeps = 3;
 constexpr int kTimePeriod = 3;  // In epochs.
 
 SgdSetup tightened(SgdSetup setup) {
@@ -40,9 +45,11 @@ class Svdpp : public Sgd {
   Loss run_epoch(int epoch) override {
     if (epoch > 0) {
       const Factors vectors = users().to_side().factors;
+      const Factors before = priors_.means();
       team_.parallel_for(priors_.blocks(), [&](std::int64_t block) {
         priors_.sweep(static_cast<int>(block), vectors, {});
       });
+      users().follow_priors(before, kMomentum);
     }
     return Sgd::run_epoch(epoch);
   }
@@ -66,12 +73,16 @@ class TimeSvdpp final : public Svdpp {
         weights_(standard_weights(by_user_, setup.summary)) {
     if (options.biases) bins_.emplace(train, kBinPenalty, setup.team);
     weights_.resize(by_user_.size(), 1);
+    const double errors = fit_time_effects(kFirstSweeps);
+    share_left_ = errors / std::max(setup.start.errors, 1e-30);
   }
 
   Loss run_epoch(int epoch) override {
-    if (epoch % kTimePeriod == 0) fit_time_effects();
+    if (epoch % kTimePeriod == kTimePeriod - 1) fit_time_effects(1);
     return Svdpp::run_epoch(epoch);
   }
+
+  double share_left() const override { return share_left_; }
 
   void add_parts(Model& model) const override {
     if (bins_) {
@@ -84,19 +95,20 @@ class TimeSvdpp final : public Svdpp {
   }
 
  private:
-  void fit_time_effects() {
+  // Returns sum w e^2.
+  double fit_time_effects(int sweeps) {
     const auto item_side = std::make_shared<const Side>(items().to_side());
     const Array<float> scores =
         scores_at(by_user_, share(users().to_side()), share(item_side), setup_.team);
     Array<float>& residuals = targets_;
     std::ranges::transform(targets_, scores, residuals.begin(), std::minus());
-    if (bins_) {
-      bins_->sweep(residuals, weights_, {});
-      bins_->keep(true);
-    }
+    for (int sweep = 0; bins_ && sweep < sweeps; ++sweep) bins_->sweep(residuals, weights_, {});
+    if (bins_) bins_->keep(true);
     drift_.sweep(item_side->factors, residuals, weights_);
+    const double errors = squared_errors(residuals, weights_, setup_.team);
     std::ranges::transform(residuals, scores, targets_.begin(), std::plus());
     setup_.tiles.refill(by_user_, setup_.summary, targets_, setup_.team);
+    return errors;
   }
 
   SgdSetup setup_;
@@ -105,6 +117,7 @@ class TimeSvdpp final : public Svdpp {
   DriftSolver drift_;
   Array<float> targets_;
   Array<float> weights_;
+  double share_left_ = 1;
 };
 
 // make(setup, features) gives the trainer.
@@ -115,13 +128,18 @@ Model fit_with(const Ratings& train, const Options& options, const FitContext& c
   return Team::run(context, 2 * train.size() * (options.rank + 3), [&](const Team& team) {
     const Traits traits(train, Role::kUser, context.user_features, team);
     FeatureGroups features = traits.groups();
+    for (SparseMatrix& group : features) {
+      Array<float> values(group.values.begin(), group.values.end());
+      for (float& value : values) value *= kFeatureScale;
+      group.values = std::move(values);
+    }
     for (SparseMatrix& group : activity_features(train.by_user))
       features.push_back(std::move(group));
     features.push_back(implicit_features(transpose(train.by_user, team).finish(), team));
     Model model = run_sgd(train, options, context, team,
                           [&](const SgdSetup& setup) { return make(setup, features); });
     model.options = without_start(options);
-    return traits.added_to(std::move(model));
+    return traits.added_to(std::move(model), options.biases);
   });
 }
 
@@ -137,7 +155,7 @@ Model fit(const Ratings& train, const SvdppOptions& options, const FitContext& c
 Model fit(const Ratings& train, const TimeSvdppOptions& options, const FitContext& context) {
   return fit_with(
       train, options, context,
-      [&](const SgdSetup& setup, const FeatureGroups& features) -> std::unique_ptr<Trainer> {
+      [&](const SgdSetup& setup, const FeatureGroups& features) -> std::unique_ptr<Sgd> {
         if (train.times.empty()) return std::make_unique<Svdpp>(setup, options, features);
         return std::make_unique<TimeSvdpp>(setup, train, options, features);
       });
