@@ -1,13 +1,14 @@
 """Quality with no options, beside the defaults of Surprise and implicit."""
 
 import warnings
+from functools import partial
 
 import surprise
 from events import Events
 from implicit.cpu.als import AlternatingLeastSquares
 from implicit.cpu.bpr import BayesianPersonalizedRanking
 from threadpoolctl import threadpool_limits
-from workloads import DATA, rmse
+from workloads import DATA, race, rmse
 
 import rankfold as rf
 
@@ -54,16 +55,28 @@ def surprise_rmse(model, trainset, test):
     return rmse([model.predict(user, item).est for user, item in pairs], test.rating)
 
 
+RATING_MODELS = [
+    *(rf.BayesianMF, rf.TimeSVDpp, rf.SVDpp, rf.SGD, rf.ALS, rf.GradientDescent),
+    *(rf.ItemKNN, rf.UserKNN, rf.Baseline),
+]
+
+
 def against_surprise(settings):
     if not DATA.is_dir():
         return
+    rows = {}
     for name, train, test in splits():
-        row = {"Data": name}
-        for model in (rf.SGD, rf.ALS, rf.GradientDescent, rf.ItemKNN, rf.UserKNN, rf.Baseline):
-            fitted = model(threads=settings.threads, progress=False).fit(train)
-            row[model.__name__] = f"{rf.evaluate(fitted, test)['rmse']:.4f}"
+        for kind in RATING_MODELS:
+            model, title = kind(threads=settings.threads, progress=False), f"`{kind.__name__}`"
+            row = rows.setdefault(title, {"Model": title})
+            if name == "MovieLens 1M":
+                [(seconds, _)] = race(settings.repeats, partial(model.fit, train))
+                row["Fit, 1M"] = f"{seconds:.2f} s"
+            row[name] = f"{rf.evaluate(model.fit(train), test)['rmse']:.4f}"
         peer = surprise.SVD(random_state=0), surprise_trainset(as_frame(train))
-        yield row | {"Surprise SVD": f"{surprise_rmse(*peer, as_frame(test)):.4f}"}
+        row = rows.setdefault("SVD", {"Model": "Surprise's `SVD`", "Fit, 1M": ""})
+        row[name] = f"{surprise_rmse(*peer, as_frame(test)):.4f}"
+    yield from rows.values()
 
 
 def event_splits():

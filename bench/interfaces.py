@@ -29,6 +29,10 @@ def jobs(settings, folder):
     numbered = pd.DataFrame(columns)
     named = with_names(numbered)
     timed = rf.Ratings(numbered.assign(time=np.arange(len(numbered))))
+    rng = np.random.default_rng(0)  # Each user has eight sessions of 20 minutes, in three years.
+    days = rng.integers(0, 1000, (numbered.user.max() + 1, 8))[numbered.user, numbered.index % 8]
+    sessions = rf.Ratings(numbered.assign(time=days * 86_400 + rng.integers(0, 1200, len(days))))
+    sampled = rf.BayesianMF(epochs=12, progress=False)
     numbered.to_csv(path := folder / "numbered.csv", index=False)
     named.to_csv(named_path := folder / "named.csv", index=False)
     ratings = rf.Ratings(numbered)
@@ -55,6 +59,12 @@ def jobs(settings, folder):
         "`GradientDescent().fit`": partial(rf.GradientDescent(progress=False).fit, ratings),
         "`ALS().fit`": partial(rf.ALS(progress=False).fit, ratings),
         '`ALS(solver="exact").fit`': partial(rf.ALS(solver="exact", progress=False).fit, ratings),
+        "`SVDpp().fit`": partial(rf.SVDpp(progress=False).fit, ratings),
+        "`TimeSVDpp().fit`, with times": partial(rf.TimeSVDpp(progress=False).fit, sessions),
+        "`BayesianMF().fit`": partial(rf.BayesianMF(progress=False).fit, ratings),
+        "`BayesianMF(epochs=12).fit`, with times": partial(sampled.fit, sessions),
+        "`predict_interval`, every pair, with times": partial(sampled.predict_interval, sessions),
+        "`update` of that model, 1,000 ratings": lambda: copy.copy(sampled).update(new),
         "`ImplicitALS().fit`": partial(rf.ImplicitALS(progress=False).fit, ratings),
         "`BPR().fit`": partial(rf.BPR(progress=False).fit, ratings),
         "`Popular().fit`": partial(rf.Popular().fit, ratings),

@@ -5,6 +5,7 @@ import platform
 
 import accuracy
 import als
+import bayesian
 import content
 import descent
 import events
@@ -30,6 +31,10 @@ SUITES = {
     "five-folds": content.five_folds,
     "content-speed": content.speed,
     "neighbours": neighbours.against_surprise,
+    "bayesian": bayesian.against_peers,
+    "features": bayesian.features,
+    "times": bayesian.times,
+    "intervals": bayesian.intervals,
     "descent": descent.against_numpy,
     "accuracy": accuracy.against_surprise,
     "ranking": accuracy.against_implicit,

@@ -109,11 +109,11 @@ def against_a_new_fit(settings):
         return
     for name, first, batches, theirs, listed in histories():
         row = {"Added by `update`": name}
-        for kind in (rf.SGD, rf.ALS, rf.ImplicitALS, rf.BPR):
+        for kind in (rf.SGD, rf.ALS, rf.TimeSVDpp, rf.BayesianMF, rf.ImplicitALS, rf.BPR):
             model = kind(threads=settings.threads, progress=False).fit(first)
             for batch in batches:
                 model.update(batch)
-            test = theirs if kind in (rf.SGD, rf.ALS) else listed
+            test = listed if kind in (rf.ImplicitALS, rf.BPR) else theirs
             ours, refit = (
                 next(iter(rf.evaluate(each, test).values()))
                 for each in (model, copy.copy(model).fit(model.ratings_))

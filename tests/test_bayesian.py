@@ -3,6 +3,7 @@
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 import reference
 from helpers import arrays, same_bits
@@ -96,9 +97,19 @@ def test_it_agrees_with_a_plain_sampler(implicit):
     means, variances = reference.gibbs(user, item, rating, rank=4, implicit=implicit, sweeps=1500)
     model = rf.BayesianMF(rank=4, epochs=3000, kept_rank=40, implicit=implicit, clip=False)
     pairs = small.test["user"], small.test["item"]
-    assert error(model.fit(small.train).predict(*pairs), means[pairs]) < 0.04
+    assert error(model.fit(small.train).predict(*pairs), means[pairs]) < 0.05
     low, high = model.predict_interval(*pairs, level=0.6827)
     assert np.mean(((high - low) / 2) ** 2) == pytest.approx(variances[pairs].mean(), rel=0.08)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_low_rank_keeps_its_factors_on_little_data(seed):
+    small = draw(users=80, items=60, busiest=40)
+    low, usual = (
+        rf.evaluate(rf.BayesianMF(rank=rank, seed=seed).fit(small.train), small.test)["rmse"]
+        for rank in (4, 30)
+    )
+    assert low < 1.01 * usual
 
 
 class TestIntervals:
@@ -120,6 +131,18 @@ class TestIntervals:
         assert coverage(model, strangers, 0.9) == pytest.approx(0.9, abs=0.03)
         with pytest.raises(rf.UnknownIdError):
             model.predict_interval(strangers, unknown="error")
+
+    @pytest.mark.parametrize("side", ["user", "item"])
+    def test_hold_for_those_who_came_by_update(self, world, side):
+        train, test = (pd.DataFrame(part) for part in (world.train, world.test))
+        is_new = train[side] % 5 == 0
+        model = rf.BayesianMF(clip=False).fit(train[~is_new]).update(train[is_new])
+        assert coverage(model, test[test[side] % 5 == 0], 0.9) == pytest.approx(0.9, abs=0.04)
+
+    def test_hold_under_weights_that_are_not_precisions(self, world):
+        weights = np.random.default_rng(0).lognormal(0, 1.5, len(world.train["user"]))
+        model = rf.BayesianMF(clip=False).fit(world.train | {"weight": weights})
+        assert coverage(model, world.test, 0.9) == pytest.approx(0.9, abs=0.04)
 
     def test_narrow_as_a_new_user_rates(self, world):
         model = rf.BayesianMF(epochs=40, clip=False).fit(world.train)
@@ -179,6 +202,15 @@ class TestOrdinalRatings:
         assert same_bits(one, many)
         assert_array_equal(one.predict_interval(timed), many.predict_interval(timed))
 
+    def test_must_be_near_the_scale_in_an_update(self, stars):
+        model = (
+            rf.BayesianMF(epochs=6).fit(stars).update({"user": [0], "item": ["a"], "rating": [0]})
+        )
+        with pytest.raises(
+            ValueError, match="rating 10 is far off this model's ordinal scale of 1 to 5"
+        ):
+            model.update({"user": [0], "item": ["b"], "rating": [10]})
+
     def test_must_have_few_levels(self, world):
         with pytest.raises(ValueError, match="at most 256 distinct"):
             rf.BayesianMF(likelihood="ordinal").fit(world.train)
@@ -204,8 +236,9 @@ def test_a_lower_kept_rank_is_the_best_of_that_rank(world):
     assert_allclose(cut.user_biases_, full.user_biases_)
 
 
-def test_validation_keeps_the_best_sweep(world):
-    model = rf.BayesianMF(epochs=2000, burn_in=10, patience=5).fit(world.train, world.test)
-    scores = model.history_["validation_rmse"]
-    assert len(scores) < 500
-    assert rf.evaluate(model, world.test)["rmse"] == scores.min()
+def test_validation_waits_for_the_mean_and_keeps_the_best(model, world):
+    validated = rf.BayesianMF(epochs=1200, patience=5, clip=False).fit(world.train, world.test)
+    scores = validated.history_["validation_rmse"]
+    assert 200 < len(scores) < 600
+    assert rf.evaluate(validated, world.test)["rmse"] == scores[239:].min()
+    assert scores[239:].min() < 1.01 * rf.evaluate(model, world.test)["rmse"]

@@ -43,6 +43,18 @@ def test_item_texts_score_held_out_items(tmp_path, capsys):
     assert "--item-text does not apply" in capsys.readouterr().err
 
 
+def test_features_go_to_the_models_that_take_them(path, tmp_path, capsys):
+    people = {"user": [0, 1, 2], "job": ["cook", "cook", "clerk"]}
+    pd.DataFrame(people).to_csv(table := str(tmp_path / "people.csv"), index=False)
+    train, test = rf.split_random(rf.read_ratings(path))
+    for flags, kind in (([], rf.BayesianMF), (["--model", "svdpp"], rf.SVDpp)):
+        assert main(["evaluate", path, "--user-features", table, "--json", *flags]) == 0
+        expected = rf.evaluate(kind().fit(train, user_features=people), test)
+        assert json.loads(capsys.readouterr().out)["rmse"] == expected["rmse"]
+    assert main(["evaluate", path, "--item-features", table, "--model", "svdpp"]) == 1
+    assert "--item-features does not apply" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("flags", "model", "split"),
     [

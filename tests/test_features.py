@@ -132,6 +132,13 @@ def test_ratings_with_unrated_users_can_be_learned_from(world, kind):
         assert np.isfinite(model.predict(test)).all()
 
 
+@pytest.mark.parametrize("side", ["user", "item"])
+def test_intervals_hold_for_those_with_features_alone(world, side):
+    train, test = old_and_new(world["ratings"], side)
+    low, high = fit(rf.BayesianMF, train, side, world[side]).predict_interval(test)
+    assert np.mean((low <= test.rating) & (test.rating <= high)) == pytest.approx(0.9, abs=0.06)
+
+
 def test_text_and_features_add_up(world):
     train, test = old_and_new(world["ratings"], "item")
     years, texts = world["item"][["item", "year"]], world["item"][["item", "genres"]]
@@ -172,6 +179,19 @@ class TestForms:
         rows = tags.explode().rename("value").reset_index()
         assert same_bits(self.model(world, tags.to_dict()), self.model(world, rows))
 
+    def test_of_numbers_and_their_gaps_are_alike(self, world):
+        years = world["item"].year.mask(world["item"].item == 3)
+        dates = pd.to_datetime(years.astype("Int64").astype(str), errors="coerce")
+        vectors = [None if year != year else [year, 0.5] for year in years]
+        for first, *others in (
+            [years, years.astype(object).fillna("?").astype(str), pd.to_timedelta(years, "s")],
+            [dates, dates.dt.strftime("%Y-%m-%d")],
+            [pa.array(vectors), vectors, [np.nan if row is None else row for row in vectors]],
+        ):
+            expected = self.model(world, {"item": range(ITEMS), "x": first})
+            for form in others:
+                assert same_bits(self.model(world, {"item": range(ITEMS), "x": form}), expected)
+
     def test_of_an_embedding_are_alike(self, world):
         matrix = np.random.default_rng(0).normal(size=(ITEMS, 70))
         wide = pd.DataFrame(matrix, columns=[f"x{k:02}" for k in range(70)]).rename_axis("item")
@@ -197,6 +217,8 @@ class TestForms:
             ({"item": [1, 1], "year": [1, 2]}, "only one number"),
             ({"item": [1, None], "year": [1, 2]}, "row 1.*id is missing"),
             ({"item": [1, 2], "year": [1]}, "differ in length"),
+            ({"item": [1, 2], "x": [[0.5, 1], [0.5]]}, "vectors of 'x' differ in length"),
+            (pd.DataFrame({"year": [9, 9], "genre": ["war", "war"]}), "'year', has repeats"),
             ({"user": [1, 2], "age": [1, 2]}, "must start with the item ids"),
             (
                 {"item": [1], "cast": [{"lead": "ann"}], "year": [1]},
@@ -209,6 +231,17 @@ class TestForms:
     def test_that_are_wrong_are_refused(self, world, features, message):
         with pytest.raises((ValueError, TypeError), match=message):
             self.model(world, features)
+
+    def test_of_later_rows_follow_the_fits(self, world):
+        wide = pd.DataFrame(np.random.default_rng(0).normal(size=(ITEMS, 70))).rename_axis("item")
+        table = wide.mask(wide > 2).assign(code=["A7", "12"] * 150, tags=[[1], [0, 5]] * 150)
+        model = self.model(world, table)
+        row = {0: 1.5, "code": "12", "tags": ["1"]} | table.iloc[:, 1:70].mean().to_dict()
+        model.add_items(item_features={"whole": row})
+        model.add_items(item_features={"part": {0: 1.5, "code": 12, "tags": [1]}})
+        assert model.predict(3, "part") == pytest.approx(model.predict(3, "whole"), abs=1e-5)
+        with pytest.raises(ValueError, match="without the feature 'x0'"):
+            model.add_items(item_features=wide.add_prefix("x"))
 
     def test_that_differ_from_the_fits_are_refused(self, world):
         model = self.model(world, world["item"])

@@ -72,15 +72,66 @@ def test_the_recipe_reproduces_its_published_table(data, rank, train_rmse, test_
         (["as-published/ml-train.mtx.gz"], 0.9452),
     ],
 )
-def test_default_sgd_is_accurate(data, paths, to_beat):
+def test_defaults_are_accurate(data, paths, to_beat):
     parts = [rf.read_ratings(data / path) for path in paths]
     train, test = parts if len(parts) == 2 else rf.split_random(parts[0], test=0.2, seed=0)
     score = rmse(rf.SGD().fit(train), test)
     assert score < to_beat
     assert score <= 1.002 * rmse(rf.Baseline().fit(train), test)
 
+    others = [rmse(kind().fit(train), test) for kind in (rf.ALS, rf.TimeSVDpp, rf.ItemKNN)]
+    model = rf.BayesianMF().fit(train)
+    assert rmse(model, test) <= 1.003 * min(score, *others)
+    if "1m" in paths[0]:
+        assert rmse(model, test) <= 0.8230  # myFM's.
+        assert rmse(rf.SVDpp().fit(train), test) < min(score, 0.840)
+    if paths[0].startswith("ml-"):
+        assert_intervals_hold(model, arrays(train), arrays(test))
 
-@pytest.mark.parametrize("kind", [rf.SGD, rf.GradientDescent, rf.ALS])
+
+def assert_intervals_hold(model, train, test):
+    low, high = model.predict_interval(test, level=0.9)
+    assert 0.88 <= np.mean((low <= test["rating"]) & (test["rating"] <= high)) <= 0.94
+    counts, widths = np.bincount(train["user"])[test["user"]], high - low
+    assert widths[counts < 30].mean() > widths[counts > 200].mean()
+
+
+@pytest.mark.parametrize(
+    ("folder", "names", "seeds", "to_beat"),
+    [
+        ("ml-100k", ["u1.base", "u1.test", "u.user", "u.item", "text.csv"], 5, 0.880),
+        (
+            "ml-1m",
+            ["train.csv.gz", "test.csv.gz", "users.dat", "movies.dat", "text.csv.gz"],
+            1,
+            0.820,
+        ),
+    ],
+)
+def test_features_and_text_beat_the_published_figures(data, folder, names, seeds, to_beat):
+    train, test = (rf.read_ratings(data / folder / name) for name in names[:2])
+    tables = (rf.read_table(data / folder / name, encoding="latin-1") for name in names[2:])
+    side = dict(zip(["user_features", "item_features", "item_text"], tables, strict=True))
+    assert (
+        statistics.mean(
+            rmse(rf.BayesianMF(seed=seed).fit(train, **side), test) for seed in range(seeds)
+        )
+        <= to_beat
+    )
+
+
+def test_times_help_and_do_no_harm_in_the_future(data):
+    def ratio(train, test):
+        return rmse(rf.TimeSVDpp().fit(train), test) / rmse(rf.SVDpp().fit(train), test)
+
+    small = rf.read_ratings(data / "ml-latest-small/ratings.csv")
+    assert ratio(*(rf.read_ratings(data / f"ml-100k/u1.{part}") for part in ("base", "test"))) < 1
+    assert ratio(*rf.split_random(small)) < 1
+    for ratings in (small, rf.read_ratings(data / "ml-100k/u.data")):
+        assert ratio(*rf.split_by_time(ratings)) <= 1.003
+
+
+@pytest.mark.parametrize("kind", [rf.SGD, rf.GradientDescent, rf.ALS, rf.SVDpp, rf.BayesianMF])
 def test_raw_play_counts_do_not_diverge(data, kind):
     train, test = (
         rf.read_ratings(data / "lastfm-2k" / f"{part}.csv") for part in ("train", "test")

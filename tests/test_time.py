@@ -139,6 +139,17 @@ def test_an_update_learns_the_new_ratings_moods(kind, moody):
     assert rmse(model, moody[1]) < 0.92 * rmse(model, without_times(moody[1]))
 
 
+def test_an_update_does_not_count_a_trend_twice(kind, columns):
+    table = pd.DataFrame(timed(columns))
+    train, test = rf.split_random(
+        table.assign(rating=table.rating + (table.time - START) / (400 * DAY))
+    )
+    table = train.to_arrow().to_pandas()
+    is_new = ~table.user.duplicated()
+    model = kind().fit(table[~is_new])
+    assert rmse(model, test) > rmse(model.update(table[is_new]), test)
+
+
 def test_they_are_saved(kind, moody, tmp_path):
     model = kind(epochs=10).fit(moody[0])
     model.save(tmp_path / "model", ratings=False)

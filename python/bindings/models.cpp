@@ -40,6 +40,18 @@ auto intervals(const Model& model, const GivenPairs& given, double level, Unknow
   return std::pair(hand_over(std::move(found.lows)), hand_over(std::move(found.highs)));
 }
 
+// For each column: None if it has words, or else the means of its numbers.
+auto feature_columns(const Model& model, bool of_users) {
+  std::map<std::string, std::optional<std::vector<float>>> columns;
+  const auto& level = of_users ? model.user_features : model.item_features;
+  if (!level) return columns;
+  for (const auto& [name, coding, knots] : level->columns) {
+    auto& means = columns[name];
+    if (!coding.words) means.emplace(coding.centres.begin(), coding.centres.end());
+  }
+  return columns;
+}
+
 py::dict score(const Model& model, const Ratings& test, std::optional<int> threads) {
   const Scores scores =
       run(threads, [&](const Execution& execution) { return evaluate(model, test, execution); });
@@ -125,6 +137,7 @@ void bind_models(py::module_& module) {
       .def_property_readonly("is_ordinal",
                              [](const Model& model) { return model.ordinal.has_value(); })
       .def_property_readonly("noise", usual_noise)
+      .def("feature_columns", feature_columns)
       .def("predict", predictions)
       .def("predict_interval", intervals)
       .def("evaluate", score)

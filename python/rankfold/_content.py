@@ -62,7 +62,7 @@ def _of_vectors(item_vectors: Any, threads: int | None) -> _core.Content:
 
 
 def by_id(given: Any, name: str, kind: str, role: str = "item") -> tuple[Any, list[Any], list[Any]]:
-    """The ids, and the names and cells of the other columns."""
+    """The ids, the names of their column and the others, and the others' cells."""
     if not hasattr(given, "columns") and not hasattr(given, "keys"):
         raise TypeError(f"{name} must be {_FORMS.format(kind, role)}, not {given!r:.60}")
     if hasattr(given, "iloc") and given.index.name is not None:  # pandas, after set_index.
@@ -76,7 +76,7 @@ def by_id(given: Any, name: str, kind: str, role: str = "item") -> tuple[Any, li
         raise TypeError(f"{name} is a column whose index may only number its rows: use set_index")
     if not hasattr(given, "columns") and not _is_dict_of_columns(given):
         pairs = list(given.items())
-        return [key for key, _ in pairs], ["value"], [[value for _, value in pairs]]
+        return [key for key, _ in pairs], ["id", "value"], [[value for _, value in pairs]]
     names, column = columns_of(given)
     if len(names) < 2:
         raise ValueError(f"{name} must be {_FORMS.format(kind, role)}, but it has no other column")
@@ -86,7 +86,7 @@ def by_id(given: Any, name: str, kind: str, role: str = "item") -> tuple[Any, li
         )
     first = int(starts_with_row_numbers(names))
     others = range(first + 1, len(names))
-    return unwrapped(column(first)), names[first + 1 :], [column(k) for k in others]
+    return unwrapped(column(first)), names[first:], [column(k) for k in others]
 
 
 def _is_dict_of_columns(mapping: Any) -> bool:

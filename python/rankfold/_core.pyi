@@ -80,6 +80,7 @@ class Model:
     has_times: bool
     is_ordinal: bool
     noise: float
+    def feature_columns(self, of_users: bool, /) -> dict[str, list[float] | None]: ...
     def predict(self, pairs: Pairs, unknown: Unknown, threads: int | None, /) -> _Floats: ...
     def predict_interval(
         self, pairs: Pairs, level: float, unknown: Unknown, threads: int | None, /

@@ -24,18 +24,23 @@ class _FeatureModel(Estimator):
     def add_users(self: Self, user_features: Any) -> Self:
         """Take in users by their features alone, which are among those that `fit` was given.
 
-        Users who have ratings already stay as they are.
+        Users who have ratings already stay as they are. One who has none is described anew, so
+        give all of that user's features in one call.
         """
-        self._fitted()
-        features, threads = self._features("user", user_features), _options.threads(self.threads)
+        features = self._features("user", user_features, model=self._fitted())
+        threads = _options.threads(self.threads)
         return self._swap(lambda: self._fitted().add_user_features(features, threads))
 
-    def _features(self, role: str, features: Any, text: Any = None) -> dict[str, _core.Content]:
+    def _features(
+        self, role: str, features: Any, text: Any = None, model: _core.Model | None = None
+    ) -> dict[str, _core.Content]:
+        """With a model, each column is taken as the kind that that was fitted with."""
         if features is None and text is None:
             return {}
         from rankfold._features import features_of
 
-        return features_of(role, features, text, self.threads)
+        fitted = {} if model is None else model.feature_columns(role == "user")
+        return features_of(role, features, text, fitted, self.threads)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -169,8 +174,7 @@ class BayesianMF(_FeatureModel):
 
     def add_items(self: Self, item_text: Any = None, *, item_features: Any = None) -> Self:
         """As `add_users`, for items."""
-        self._fitted()
-        features = self._features("item", item_features, item_text)
+        features = self._features("item", item_features, item_text, self._fitted())
         if not features:
             raise TypeError("add_items needs item_text or item_features")
         threads = _options.threads(self.threads)

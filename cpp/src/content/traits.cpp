@@ -12,6 +12,7 @@
 #include "data/sparse.h"
 #include "serve/grow.h"
 #include "serve/spread.h"
+#include "solve/levels.h"
 #include "support/require.h"
 
 namespace rankfold {
@@ -44,6 +45,15 @@ float tightening(std::span<const float> values, std::span<const float> predictio
   return static_cast<float>(1 / std::max(1 - explained, 1 / kMost));
 }
 
+void narrow_doubts(Uncertainty& all, Role role, std::span<const Index> rows,
+                   const FeatureLevel& level) {
+  Uncertainty::Rows& side = role == Role::kUser ? all.users : all.items;
+  const double unexplained = (1 / level.factor_tightening + 1 / level.bias_tightening) / 2;
+  Array<float> doubts(side.doubts.begin(), side.doubts.end());
+  for (const Index row : rows) doubts[row] = narrowed(all, side.new_doubt, unexplained);
+  side.doubts = std::move(doubts);
+}
+
 Model add_rows(const Model& old, Role role, const Features& features, const Team& team) {
   const auto& level = role == Role::kUser ? old.user_features : old.item_features;
   require(level.has_value(), "this model was fitted without ", name_of(role), " features");
@@ -69,12 +79,15 @@ Model add_rows(const Model& old, Role role, const Features& features, const Team
   const auto size = static_cast<Index>(side.biases.size());
   Side new_priors =
       priors ? rearranged(*priors, every_position(size), team) : zeros(size, side.factors.rank());
+  std::vector<Index> unrated;
   for (Index k = 0; k < ids.size(); ++k) {
     if (is_rated(old_rows[k])) continue;
+    unrated.push_back(rows[k]);
     copy_row(described, k, side, rows[k]);
     copy_row(described, k, new_priors, rows[k]);
   }
   priors = share(std::move(new_priors));
+  if (model.uncertainty) narrow_doubts(*model.uncertainty, role, unrated, *level);
   return model;
 }
 

@@ -31,6 +31,11 @@ SparseDraft draft_like(const SparseMatrix& matrix, bool has_values, bool has_wei
 /// A copy of an unweighted matrix.
 SparseDraft draft_of(const SparseMatrix& matrix);
 
+/// An entry's weight over `unit`, or 1 in a matrix without weights.
+inline double weight_in(double unit, const SparseMatrix& matrix, std::int64_t entry) {
+  return matrix.weights.empty() ? 1 : matrix.weights[entry] / unit;
+}
+
 /// One with no entries.
 SparseMatrix blank_matrix(Index rows, Index columns);
 

@@ -19,6 +19,13 @@ constexpr double kMostBins = 0.85;    // and no more than this for each entry.
 constexpr double kUsualSquare = 1e-3;
 constexpr std::int64_t kTaskSize = kGrain / 8;
 
+// MacKay's update, as in BiasSolver, steadied by ten imagined bins. It takes a low noise, since the
+// residuals are those of a fit, and each width counts what the others explain as its freedom too.
+float fitted_penalty(double freedom, double squares) {
+  constexpr double kNoise = 0.35;
+  return static_cast<float>(kNoise * (freedom + 10) / (squares + 0.2));
+}
+
 }  // namespace
 
 TimeRange::TimeRange(std::span<const double> times) {
@@ -133,13 +140,15 @@ void BinSolver::sweep(std::span<float> residuals, std::span<const float> precisi
   for (std::int64_t k = 0; k < count; ++k) {
     Totals all;
     for (auto at = k; at < std::ssize(parts); at += count)
-      all = {all.squares + parts[at].squares, all.doubt + parts[at].doubt};
+      all = {all.squares + parts[at].squares, all.freedom + parts[at].freedom,
+             all.doubt + parts[at].doubt};
     Width& width = widths_[k];
     width.bins.known_variance =
         static_cast<float>(all.doubt / static_cast<double>(residuals.size()));
-    if (move.learns)
-      width.penalty =
-          draw_penalty(static_cast<double>(width.biases.size()), all.squares, kUsualSquare, random);
+    if (!move.learns) continue;
+    width.penalty = move.random ? draw_penalty(static_cast<double>(width.biases.size()),
+                                               all.squares, kUsualSquare, random)
+                                : fitted_penalty(all.freedom, all.squares);
   }
 }
 
@@ -151,6 +160,7 @@ BinSolver::Totals BinSolver::sweep_bins(Width& width, std::int64_t begin, std::i
   const float noise_variance = move.noise_variance();
   const float penalty = width.penalty;
   float squares = 0;
+  float freedom = 0;
   float doubt = 0;
   for (auto bin = begin; bin < end; ++bin) {
     const Index length = width.lengths[bin];
@@ -167,11 +177,12 @@ BinSolver::Totals BinSolver::sweep_bins(Width& width, std::int64_t begin, std::i
     for (Index k = 0; k < length; ++k) residuals[k] -= change;
     bias += change;
     squares += bias * bias;
+    freedom += 1 - penalty * variance;
     doubt += variance * static_cast<float>(length);
     residuals += length;
     precisions += length;
   }
-  return {squares, doubt};
+  return {squares, freedom, doubt};
 }
 
 void BinSolver::keep(bool restarts) {

@@ -52,7 +52,8 @@ class BinSolver {
 
   struct Totals {
     double squares = 0;
-    double doubt = 0;  // Summed over the entries.
+    double freedom = 0;  // The effective number of parameters.
+    double doubt = 0;    // Summed over the entries.
   };
 
   /// Puts order_ in order, and returns the times in it.

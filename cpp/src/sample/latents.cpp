@@ -6,6 +6,7 @@
 #include <numeric>
 #include <utility>
 
+#include "data/sparse.h"
 #include "support/require.h"
 
 namespace rankfold {
@@ -140,8 +141,7 @@ double Latents::draw(std::int64_t begin, std::int64_t end, std::span<float> resi
             sums.low_high + low * high,
             sums.high_high + high * high};
     const float miss = standard_levels_[level_of_[entry]] - expected[k];
-    errors += (by_user_.weights.empty() ? 1 : by_user_.weights[entry] / summary_.mean_weight) *
-              miss * miss;
+    errors += weight_in(summary_.mean_weight, by_user_, entry) * miss * miss;
   }
   return errors;
 }

@@ -12,6 +12,7 @@
 #include "serve/neighbours.h"
 #include "serve/spread.h"
 #include "serve/timing.h"
+#include "solve/levels.h"
 #include "support/require.h"
 #include "support/team.h"
 

@@ -22,13 +22,6 @@ struct RowSpread {
         doubt(row == kUnknown ? rows.new_doubt : rows.doubts[row]) {}
 };
 
-float joined_up(std::span<const float> from, std::span<const float> to, float x) {
-  const auto high = std::upper_bound(from.begin() + 1, from.end() - 1, x) - from.begin();
-  const double width = double{from[high]} - from[high - 1];
-  const double share = width > 0 ? (double{x} - from[high - 1]) / width : 0;
-  return static_cast<float>(std::lerp(to[high - 1], to[high], std::clamp(share, 0.0, 1.0)));
-}
-
 }  // namespace
 
 double deviation_of(const Model& model, Index user, Index item, float more_variance) {
@@ -52,25 +45,12 @@ void expect_ratings(const Model& model, std::span<const Index> users, float* sco
   std::ranges::transform(users, sharpness.begin(), [&](Index user) {
     const RowSpread own(all.users, user);
     return static_cast<float>(
-        1 / (model.fold_in.spread * std::sqrt(all.noise * own.noise + own.doubt)));
+        1 / (model.fold_in.spread * std::sqrt(all.noise * own.noise + own.doubt + 1e-6)));
   });
   const OrdinalScale& scale = *model.ordinal;
   kernels::active().expect_levels(
       {scale.levels.data(), scale.cuts.data(), static_cast<int>(scale.levels.size())},
       sharpness.data(), std::ssize(users), scores);
-}
-
-float rating_at(const OrdinalScale& scale, float score) {
-  return joined_up(scale.centres, scale.levels, score);
-}
-
-SparseMatrix as_scores(const std::optional<OrdinalScale>& scale, SparseMatrix ratings) {
-  if (!scale) return ratings;
-  Array<float> scores(ratings.size());
-  for (std::int64_t k = 0; k < ratings.size(); ++k)
-    scores[k] = joined_up(scale->levels, scale->centres, ratings.values[k]);
-  ratings.values = std::move(scores);
-  return ratings;
 }
 
 double half_width(double chance) {
@@ -83,9 +63,8 @@ double half_width(double chance) {
   return low;
 }
 
-// Slower than 1 / n, since each new rating also brings weaker factors within reach.
-float narrowed(float doubt, double before, double after) {
-  return doubt * static_cast<float>(std::sqrt((1 + before) / (1 + after)));
+float narrowed(const Uncertainty& all, float doubt, double share) {
+  return doubt - static_cast<float>((1 - share) * std::max(doubt - all.usual_doubt, 0.0F));
 }
 
 }  // namespace rankfold

@@ -6,8 +6,8 @@
 
 #include "effects/bins.h"
 #include "effects/clock.h"
-#include "serve/spread.h"
 #include "solve/dense.h"
+#include "solve/levels.h"
 
 namespace rankfold {
 namespace {
@@ -24,13 +24,9 @@ void add_bins(const Timeline& timeline, Index row, double time, TimeGain& gain) 
   }
 }
 
-}  // namespace
-
-TimeGain time_gain(const Model& model, Index user, Index item, double time) {
+TimeGain gain_without_user_bins(const Model& model, Index user, Index item, double time) {
   const TimeEffects& effects = *model.time_effects;
-  if (std::isnan(time)) return {0, effects.variance};
   TimeGain gain;
-  add_bins(effects.users, user, time, gain);
   add_bins(effects.items, item, time, gain);
   if (!effects.drift || user == kUnknown) return gain;
 
@@ -42,6 +38,15 @@ TimeGain time_gain(const Model& model, Index user, Index item, double time) {
                                    model.items.factors.row(item), 0.0F);
   }
   gain.score += drift_at(*effects.drift, user, time) * slope;
+  return gain;
+}
+
+}  // namespace
+
+TimeGain time_gain(const Model& model, Index user, Index item, double time) {
+  if (std::isnan(time)) return {0, model.time_effects->variance};
+  TimeGain gain = gain_without_user_bins(model, user, item, time);
+  add_bins(model.time_effects->users, user, time, gain);
   return gain;
 }
 
@@ -57,16 +62,18 @@ void refit_bins(Model& model, std::span<const Index> users, const Team& team) {
   Array<float> precisions(rows.size());
   Array<double> times(rows.size());
   for (Index row = 0; row < rows.rows(); ++row) {
+    team.poll();
     const Index user = users[row];
     const float noise =
         model.uncertainty ? model.uncertainty->noise * model.uncertainty->users.noises[user] : 1;
     for (auto k = rows.offsets[row], from = all.by_user.offsets[user]; k < rows.offsets[row + 1];
          ++k) {
-      const double weight = rows.weights.empty() ? 1 : rows.weights[k] / model.fold_in.mean_weight;
-      const double residual = double{rows.values[k]} - model.offset - residuals[k];
+      const double weight = weight_in(model.fold_in.mean_weight, rows, k);
+      times[k] = all.times[from++];
+      const double residual = double{rows.values[k]} - model.offset - residuals[k] -
+                              gain_without_user_bins(model, user, rows.indices[k], times[k]).score;
       residuals[k] = weight > 0 ? static_cast<float>(residual / model.fold_in.spread) : 0;
       precisions[k] = static_cast<float>(std::min(weight / std::max(noise, 1e-6F), 1e12));
-      times[k] = all.times[from++];
     }
   }
   theirs.times = std::move(times);

@@ -116,14 +116,16 @@ class Update {
     model_.popularity = std::move(popularity);
   }
 
+  // Slower than 1 / n, since each new rating also brings weaker factors within reach.
   void narrow_doubts() {
-    const auto narrow = [](Uncertainty::Rows& rows, std::span<const float> before,
-                           std::span<const float> after, const Renumbering& numbers) {
+    const auto narrow = [&](Uncertainty::Rows& rows, std::span<const float> before,
+                            std::span<const float> after, const Renumbering& numbers) {
       Array<float> doubts(rows.doubts.size());
       for (std::size_t row = 0; row < doubts.size(); ++row) {
         const Index old_row = numbers.to_old[row];
+        const double had = old_row == kUnknown ? 0 : before[old_row];
         doubts[row] =
-            narrowed(rows.doubts[row], old_row == kUnknown ? 0 : before[old_row], after[row]);
+            narrowed(*old_.uncertainty, rows.doubts[row], std::sqrt((1 + had) / (1 + after[row])));
       }
       rows.doubts = std::move(doubts);
     };
@@ -205,11 +207,25 @@ class Update {
   std::vector<Arrival> changes_;
 };
 
+// A level that the fit happened not to see may lie just beyond the others.
+void require_on_scale(const OrdinalScale& scale, const SparseMatrix& fresh) {
+  const auto& levels = scale.levels;
+  const double span = double{levels.back()} - levels.front();
+  for (std::int64_t k = 0; k < fresh.size(); ++k) {
+    const double beyond =
+        std::max(double{levels.front()} - fresh.values[k], double{fresh.values[k]} - levels.back());
+    require(beyond <= span / 2 || fresh.weight(k) == 0, "the rating ", fresh.values[k],
+            " is far off this model's ordinal scale of ", levels.front(), " to ", levels.back(),
+            ": fit it again");
+  }
+}
+
 }  // namespace
 
 UpdateResult update(const Model& model, const Ratings& fresh, const Execution& execution) {
   const Ratings& old = ratings_of(model, "update");
   require_ratings(model, !fresh.are_events, "the new rows have no rating column");
+  if (model.ordinal) require_on_scale(*model.ordinal, fresh.by_user);
   const Duplicates asked =
       fresh.duplicates == Duplicates::kDefault ? old.duplicates : fresh.duplicates;
   const Duplicates rule = resolve(asked, old.are_events || fresh.are_events);

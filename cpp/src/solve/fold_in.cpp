@@ -5,8 +5,8 @@
 #include <numeric>
 #include <utility>
 
-#include "serve/spread.h"
 #include "solve/confidence.h"
+#include "solve/levels.h"
 #include "support/require.h"
 
 namespace rankfold {
@@ -21,6 +21,12 @@ constexpr double kMostPenalty = 1e30;
 constexpr float kMargin = 4.5F;
 // An item that overshoots enters everyone's list, so its events weigh less than in a user's row.
 constexpr double kItemCaution = 4;
+
+// Those who had ratings when their features came have no prior.
+bool is_blank(const Parameters& side, Index row) {
+  return side.biases[row] == 0 && std::all_of(side.factors.row(row), side.factors.row(row + 1),
+                                              [](float x) { return x == 0; });
+}
 
 // Conjugate gradients are exact after a step for each entry, so on short rows they beat Cholesky.
 RowSolver solver_for(SparseDraft entries, int rank, bool nonnegative, const Team& team) {
@@ -164,7 +170,7 @@ void FoldIn::pose_event_row(const SparseMatrix& rows, std::int64_t row, float bi
                             Problem& problem) const {
   const auto weight_of = [&](std::int64_t k) {
     if (rows.values[k] <= 0) return 0.0;
-    return rows.weights.empty() ? 1 : rows.weights[k] / rule_.mean_weight;
+    return weight_in(rule_.mean_weight, rows, k);
   };
   const bool is_pairwise = rule_.target == Target::kMargin;
   double length = 0;
@@ -209,7 +215,7 @@ Side solve_rows(const Model& model, Role role, std::span<const Index> rows,
   const auto& features = role == Role::kUser ? model.user_features : model.item_features;
   std::vector<Index> described;
   for (Index k = 0; features && k < std::ssize(rows); ++k) {
-    if (priors.biases[k] != 0 || *priors.factors.row(k) != 0) described.push_back(k);
+    if (!is_blank(priors, k)) described.push_back(k);
   }
   if (described.empty()) return solved;
   fold_in.tighten(*features);
@@ -235,8 +241,8 @@ void match_fold_in(Model& model, const Team& team) {
           const double product =
               double{scores[k]} - model.users.biases[user] - model.items.biases[all.indices[k]];
           const double error = double{all.values[k]} - model.offset - scores[k];
-          sum += (all.weights.empty() ? 1 : all.weights[k] / model.fold_in.mean_weight) *
-                 term(error / spread, product / spread);
+          sum +=
+              weight_in(model.fold_in.mean_weight, all, k) * term(error / spread, product / spread);
         }
       }
       return sum;

@@ -18,7 +18,7 @@ namespace rankfold {
 struct Move {
   std::optional<Random> random{};  // Unset: no noise.
   float overshoot = 1;
-  bool learns = false;  // Whether the penalties are drawn afterwards.
+  bool learns = false;  // Whether the penalties follow. Priors needs draws for that.
 
   Move stream(std::uint64_t key) const {
     return {random ? std::optional(random->stream(key)) : std::nullopt, overshoot, learns};

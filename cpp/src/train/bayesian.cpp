@@ -34,6 +34,15 @@ int burn_in_of(const BayesianOptions& options) {
   return options.burn_in.value_or(options.epochs / 6);
 }
 
+int group_size_of(const BayesianOptions& options) {
+  return std::clamp((options.epochs - burn_in_of(options)) / 4, 1, kLargestGroup);
+}
+
+// Apart from the streams of small numbers, of which  Random(a).stream(b)  is  Random(b).stream(a).
+Random stream_of(const BayesianOptions& options, std::uint64_t purpose) {
+  return Random(options.seed).stream(~purpose);
+}
+
 /// The ratings by user and by item, without their values, and with weights in standard units.
 struct Solvers {
   Solvers(const SparseMatrix& by_user, const Summary& summary, int rank, const Team& team)
@@ -64,9 +73,9 @@ class Gibbs final : public Trainer {
         by_item_(entries_by_column(train.by_user, team).entries),
         targets_(standard_ratings(train.by_user, summary)),
         item_targets_(train.size()),
-        residuals_(train.size()),
-        mean_(summary, std::clamp((options.epochs - burn_in_of(options)) / 4, 1, kLargestGroup),
-              options.kept_rank.value_or(2 * (options.rank + 2)), team) {
+        residuals_(targets_),
+        mean_(summary, group_size_of(options), options.kept_rank.value_or(2 * (options.rank + 2)),
+              team) {
     copy_targets_to_items();
     if (options.time_effects && !train.times.empty()) time_.emplace(train, kFirstBinPenalty, team);
     if (const auto levels = levels_for(options.likelihood, train.by_user, team))
@@ -76,8 +85,8 @@ class Gibbs final : public Trainer {
 
   Loss run_epoch(int epoch) override {
     if (summary_.deviation == 0) return {};  // There is nothing to learn, and no noise.
-    const Move move{Random(options_.seed).stream(2).stream(epoch),
-                    epoch < kPlainSweeps ? 1 : kOvershoot, epoch >= kHeldSweeps};
+    const Move move{stream_of(options_, 2).stream(epoch), epoch < kPlainSweeps ? 1 : kOvershoot,
+                    epoch >= kHeldSweeps};
     items_.draw(users_, item_targets_, precision_, nullptr, move.stream(0));
     users_.draw(items_, targets_, precision_, residuals_.data(), move.stream(1));
     if (!latents_) {
@@ -126,7 +135,7 @@ class Gibbs final : public Trainer {
     if (options_.implicit) features.push_back(implicit_features(other.entries(), team_));
     const int rank = options_.rank;
     const auto scale = static_cast<float>(0.1 * summary_.deviation);
-    const Random random = Random(options_.seed).stream(stream);
+    const Random random = stream_of(options_, stream);
     Factors start =
         fill_factors(own.entries().rows(), rank + 2, team_, [&](std::int64_t row, float* out) {
           Random draws = random.stream(row);
@@ -170,9 +179,28 @@ class Gibbs final : public Trainer {
     });
   }
 
+  // Weights may say what matters, such as what is recent, and not what is precise. So the noise
+  // that intervals use is measured without them.
+  float rating_noise() const {
+    const SparseMatrix& by_user = solvers_.users.entries();
+    if (by_user.weights.empty() || latents_) return 1 / precision_;
+    const double errors = team_.parallel_sum(row_cuts(by_user), [&](auto begin, auto end) {
+      double sum = 0;
+      for (auto user = begin; user < end; ++user) {
+        for (auto k = by_user.offsets[user]; k < by_user.offsets[user + 1]; ++k) {
+          if (by_user.weights[k] > 0)
+            sum += users_.precisions()[user] * items_.precisions()[by_user.indices[k]] *
+                   residuals_[k] * residuals_[k];
+        }
+      }
+      return sum;
+    });
+    return static_cast<float>(errors / summary_.count);
+  }
+
   void keep(bool restarts) {
     mean_.add(users_.rows(), items_.rows(), restarts);
-    const float noise = 1 / precision_;
+    const float noise = rating_noise();
     noise_.add({&noise, 1}, restarts);
     for (auto [side, mean] :
          {std::pair(&users_, &user_noises_), std::pair(&items_, &item_noises_)}) {
@@ -226,9 +254,11 @@ Model fit(const Ratings& train, const BayesianOptions& options, const FitContext
     EpochOptions schedule;
     schedule.epochs = options.epochs;
     schedule.patience = options.patience;
+    // One draw scores worse than the start does; only the mean of many is worth keeping.
+    const Landmarks landmarks{.first_candidate = burn_in_of(options) + 4 * group_size_of(options)};
     Gibbs trainer(train, summary, options, user_traits, item_traits, team);
     Model model = run_epochs(trainer, rating_model(train, summary, options, options.clip), summary,
-                             schedule, {}, context, team);
+                             schedule, landmarks, context, team);
     match_fold_in(model, team);
     return item_traits.added_to(user_traits.added_to(std::move(model)));
   });

@@ -138,7 +138,8 @@ Model run_epochs(Trainer& trainer, Model model, const Summary& summary, const Ep
       if (!take_parameters(trainer, spread, summary.mean_weight, model, team))
         diverged(epoch.number, landmarks);
       const double error = validation_error(model, *context.validation, epoch, team);
-      if (!best || error < best->error) best = {epoch.number, error, model};
+      if (epoch.number >= landmarks.first_candidate && (!best || error < best->error))
+        best = {epoch.number, error, model};
     }
     model.history.push_back(epoch);
     if (context.on_epoch) context.on_epoch(epoch);

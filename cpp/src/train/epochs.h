@@ -33,6 +33,7 @@ struct Landmarks {
   /// Small factors need some epochs to grow, during which the errors stay above this and hardly
   /// move. That is no reason to stop, for the first quarter of the epochs.
   double plateau = std::numeric_limits<double>::infinity();
+  int first_candidate = 1;  // An earlier epoch is never the one that validation keeps.
   const char* remedy = "lower learning_rate, or leave it unset";  // For divergence.
 };
 

@@ -22,7 +22,7 @@ constexpr float kMomentum = 0.85F;
 // A category must have many users to earn a vector: most say little of taste.
 constexpr float kFeatureScale = 0.28F;
 constexpr double kTightening = 1.3;  // A user strays less from a prior of its own than from 0.
-constexpr float kBinPenalty = 50;
+constexpr float kFirstBinPenalty = 50;
 constexpr double kDriftPenalty = 15;
 constexpr int kFirstSweeps = 3;
 constexpr int kTimePeriod = 3;  // In epochs.
@@ -71,7 +71,7 @@ class TimeSvdpp final : public Svdpp {
                static_cast<float>(options.reg_drift.value_or(kDriftPenalty)), setup.team),
         targets_(standard_ratings(by_user_, setup.summary)),
         weights_(standard_weights(by_user_, setup.summary)) {
-    if (options.biases) bins_.emplace(train, kBinPenalty, setup.team);
+    if (options.biases) bins_.emplace(train, kFirstBinPenalty, setup.team);
     weights_.resize(by_user_.size(), 1);
     const double errors = fit_time_effects(kFirstSweeps);
     share_left_ = errors / std::max(setup.start.errors, 1e-30);
@@ -102,7 +102,8 @@ class TimeSvdpp final : public Svdpp {
         scores_at(by_user_, share(users().to_side()), share(item_side), setup_.team);
     Array<float>& residuals = targets_;
     std::ranges::transform(targets_, scores, residuals.begin(), std::minus());
-    for (int sweep = 0; bins_ && sweep < sweeps; ++sweep) bins_->sweep(residuals, weights_, {});
+    for (int sweep = 0; bins_ && sweep < sweeps; ++sweep)
+      bins_->sweep(residuals, weights_, {.learns = true});
     if (bins_) bins_->keep(true);
     drift_.sweep(item_side->factors, residuals, weights_);
     const double errors = squared_errors(residuals, weights_, setup_.team);
