@@ -1,6 +1,8 @@
 #include <pybind11/functional.h>
 #include <pybind11/native_enum.h>
 
+#include <algorithm>
+#include <array>
 #include <concepts>
 #include <string>
 
@@ -9,27 +11,38 @@
 namespace rankfold::python {
 namespace {
 
-// Calls use(the option of this name).
-template <class Use>
-void with_option(Options& options, const std::string& name, const Use& use) {
-  bool found = false;
-  const auto match = [&](std::string_view candidate, auto& value) {
-    if (candidate != name) return;
-    found = true;
-    use(value);
-  };
-  std::visit([&](auto& chosen) { for_each_option(chosen, match); }, options.any);
-  if (!found) throw py::attribute_error(name);
+/// One option, of any type.
+struct Slot {
+  std::string_view name;
+  void* value;
+  py::object (*get)(const void* value);
+  void (*set)(void* value, py::handle given);
+
+  template <class T>
+  static Slot of(std::string_view name, T& value) {
+    return {name, &value, [](const void* own) { return py::cast(*static_cast<const T*>(own)); },
+            [](void* own, py::handle given) { *static_cast<T*>(own) = given.cast<T>(); }};
+  }
+};
+
+Slot slot_of(Options& options, const std::string& name) {
+  std::array<Slot, 64> slots{};
+  auto end = slots.begin();
+  const auto add = [&](std::string_view each, auto& value) { *end++ = Slot::of(each, value); };
+  std::visit([&](auto& chosen) { for_each_option(chosen, add); }, options.any);
+  const auto found = std::ranges::find(slots.begin(), end, name, &Slot::name);
+  if (found == end) throw py::attribute_error(name);
+  return *found;
 }
 
 py::object get_option(Options& options, const std::string& name) {
-  py::object found;
-  with_option(options, name, [&](const auto& value) { found = py::cast(value); });
-  return found;
+  const Slot slot = slot_of(options, name);
+  return slot.get(slot.value);
 }
 
 void set_option(Options& options, const std::string& name, py::handle given) {
-  with_option(options, name, [&]<class T>(T& value) { value = given.cast<T>(); });
+  const Slot slot = slot_of(options, name);
+  slot.set(slot.value, given);
 }
 
 void start_from(Options& options, const Vector<float>& users, const Vector<float>& items) {
