@@ -64,9 +64,8 @@ class TestRecovery:
 
     def test_of_the_biases(self, model, world):
         busy = world.counts > 40
-        means = world.scores - world.scores.mean()
-        assert error(model.user_biases_[busy], means.mean(1)[busy]) < 0.08
-        assert error(model.item_biases_, means.mean(0)) < 0.08
+        assert np.std((model.user_biases_ - world.scores.mean(1))[busy]) < 0.08
+        assert np.std(model.item_biases_ - world.scores.mean(0)) < 0.08
 
     def test_of_the_rank_and_the_factors(self, model, world):
         strengths = np.linalg.svd(model.user_factors_ @ model.item_factors_.T, compute_uv=False)

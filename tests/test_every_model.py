@@ -49,7 +49,7 @@ class TestPredictions:
         found = model.predict(pairs["user"], pairs["item"])
         assert found.dtype == np.float32
         assert_allclose(
-            found, model.offset_ + user_bias[u] + item_bias[i] + (p[u] * q[i]).sum(1), atol=1e-5
+            found, model.mean_ + user_bias[u] + item_bias[i] + (p[u] * q[i]).sum(1), atol=1e-5
         )
 
     def test_take_pairs_in_any_form(self, kind, split):
@@ -95,7 +95,7 @@ class TestIds:
         table = {"user": ids * 3, "item": np.repeat([1, 2, 3], 4), "rating": [1, 2, 4, 5] * 3}
         model = make(kind, clip=False, damping=1e9).fit(table)
         assert set(model.users_.tolist()) == set(ids)
-        expected = model.offset_ + model.user_biases_ + model.item_biases_[0]
+        expected = model.mean_ + model.user_biases_ + model.item_biases_[0]
         expected += model.user_factors_ @ model.item_factors_[0]
         assert_allclose(model.predict(model.users_, 1, unknown="error"), expected, atol=1e-5)
 
@@ -107,8 +107,7 @@ class TestIds:
         model = make(kind, clip=False).fit(columns)
         user, item, mean = model.users_[3], model.items_[5], model.mean_
         assert mean == pytest.approx(columns["rating"].mean() * (kind in RATING_MODELS))
-        assert model.offset_ == pytest.approx(mean, abs=0.1 * (kind is rf.BayesianMF))
-        expected = [*model.offset_ + np.r_[model.user_biases_[3], model.item_biases_[5]], mean]
+        expected = [mean + model.user_biases_[3], mean + model.item_biases_[5], mean]
         assert_allclose(
             model.predict([user, "new", -1], ["new", item, 10**40]), expected, rtol=1e-6
         )

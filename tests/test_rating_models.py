@@ -143,7 +143,9 @@ class TestTraining:
     @epoch_models
     def test_history_has_the_training_error(self, kind, split):
         model = kind(epochs=7, tol=0, clip=False).fit(split[0])
-        assert model.history_["train_rmse"][-1] == pytest.approx(rmse(model, split[0]), rel=0.05)
+        assert model.history_["train_rmse"][-1] == pytest.approx(
+            rmse(model, model.ratings_), rel=0.05
+        )
 
     @factor_models
     def test_a_start_of_the_wrong_size_is_refused(self, kind, columns):

@@ -34,7 +34,7 @@ def all_scores(model):
     if type(model) in NEIGHBOUR_MODELS:  # Whose predictions have a reference of their own.
         return np.array([model.predict(user, model.items_) for user in model.users_])
     p, q, user_bias, item_bias = (part.astype(float) for part in parameters(model))
-    return model.offset_ + p @ q.T + user_bias[:, None] + item_bias
+    return model.mean_ + p @ q.T + user_bias[:, None] + item_bias
 
 
 def assert_is_best(model, user, n, eligible, items, scores):

@@ -130,7 +130,6 @@ void bind_models(py::module_& module) {
       .def_property_readonly("ratings", [](const Model& model) { return model.ratings; })
       .def_readonly("predicts_ratings", &Model::predicts_ratings)
       .def_readonly("mean", &Model::mean)
-      .def_readonly("offset", &Model::offset)
       .def_readonly("history", &Model::history)
       .def_property_readonly("has_times",
                              [](const Model& model) { return model.time_effects.has_value(); })

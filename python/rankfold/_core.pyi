@@ -75,7 +75,6 @@ class Model:
     ratings: Ratings | None
     predicts_ratings: bool
     mean: float
-    offset: float
     history: list[Epoch]
     has_times: bool
     is_ordinal: bool

@@ -118,12 +118,6 @@ class Estimator(Serving):
         return self._fitted().mean
 
     @property
-    def offset_(self) -> float:
-        """What biases and factors are added to: `mean_`, or 0 without biases. In `BayesianMF` it is
-        the mean over all pairs, most of which have an item that few would pick."""
-        return self._fitted().offset
-
-    @property
     def users_(self) -> NDArray[Any]:
         """The user ids, in the order of the rows of `user_biases_` and `user_factors_`."""
         return given_ids(self._fitted().user_ids)

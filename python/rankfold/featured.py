@@ -116,7 +116,7 @@ class BayesianMF(_FeatureModel):
         How many of them are left out of the mean. By default a sixth.
     likelihood : {"auto", "normal", "ordinal"}
         A rating is its score plus noise, or the level that that falls in. "auto" is ordinal if
-        there are at most 21 levels, and the lowest or the highest has a third of the ratings.
+        500 or more ratings have at most 21 levels, and the lowest or the highest has a third.
     implicit : bool
         Whether who rated what is a feature of both users and items.
     time_effects : bool

@@ -97,8 +97,7 @@ struct Model {
   bool predicts_ratings = true;
   bool counts_events = false;  ///< Ratings::are_events of the training set.
   float mean = 0;              ///< Of the training ratings.
-  float offset =
-      0;  ///< The mean; 0 without biases; or, if Bayesian, the mean of all pairs' scores.
+  float offset = 0;            ///< The mean, or 0 in a model without biases.
   /// Predictions are clipped to this range.
   float lowest = -std::numeric_limits<float>::infinity();
   float highest = std::numeric_limits<float>::infinity();

@@ -22,6 +22,13 @@ std::vector<float> first_penalties(const Factors& rows) {
   return penalties;
 }
 
+// With hardly more ratings than rows, weights that start too free take long to be reined in.
+float first_weight_penalty(const SparseMatrix& entries) {
+  const double sparseness = 4 * (static_cast<double>(entries.rows()) + entries.columns) /
+                            static_cast<double>(entries.size());
+  return kWeightPenalty * static_cast<float>(std::clamp(sparseness * sparseness, 1.0, 16.0));
+}
+
 }  // namespace
 
 Chain::Chain(const RowSolver& solver, Factors start, const FeatureGroups& features,
@@ -30,7 +37,8 @@ Chain::Chain(const RowSolver& solver, Factors start, const FeatureGroups& featur
       team_(team),
       noise_shape_(noise_shape),
       rows_(std::move(start)),
-      priors_(features, rows_, first_penalties(rows_), kWeightPenalty, team),
+      priors_(features, rows_, first_penalties(rows_), first_weight_penalty(solver.entries()),
+              team),
       counts_(counted_entries(solver.entries())),
       precisions_(rows_.rows(), 1),
       errors_(rows_.rows(), 0) {}
@@ -65,6 +73,21 @@ void Chain::draw_precisions(float precision, Random random) {
           noise_shape_ + counts_[row] / 2, noise_shape_ + precision * errors_[row] / 2));
     }
   });
+}
+
+void Chain::keep(bool restarts) {
+  Array<float> noises = precisions_;
+  for (float& each : noises) each = 1 / each;
+  noises_.add(noises, restarts);
+}
+
+float Chain::export_noises(Uncertainty::Rows& rows) const {
+  Array<float> noises(noises_.values().begin(), noises_.values().end());
+  const auto mean = static_cast<float>(std::reduce(noises.begin(), noises.end(), 0.0) /
+                                       static_cast<double>(noises.size()));
+  for (float& each : noises) each /= mean;
+  rows.noises = std::move(noises);
+  return mean;
 }
 
 double Chain::errors() const {

@@ -26,6 +26,11 @@ class Chain {
   /// sum w e^2 over the entries, where w has the precisions of both sides.
   double errors() const;
 
+  /// Adds the rows' present noises to their means.
+  void keep(bool restarts);
+  /// Sets them relative to that of the average row, which it returns.
+  float export_noises(Uncertainty::Rows& rows) const;
+
   const Factors& rows() const { return rows_; }
   std::span<const float> precisions() const { return precisions_; }
   Priors& priors() { return priors_; }
@@ -41,6 +46,7 @@ class Chain {
   Array<float> counts_;
   Array<float> precisions_;
   Array<float> errors_;
+  RunningMean noises_;
 };
 
 }  // namespace rankfold

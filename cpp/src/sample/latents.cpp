@@ -13,6 +13,7 @@ namespace rankfold {
 namespace {
 
 constexpr int kFewLevels = 21;
+constexpr std::int64_t kEnoughRatings = 500;  // To have shown the whole scale.
 constexpr double kPileUp = 1.0 / 3;
 constexpr float kFar = 1e4F;
 constexpr std::int64_t kBatch = 1 << 12;
@@ -23,8 +24,9 @@ constexpr std::int64_t kBatch = 1 << 12;
 // takes for factors.
 std::optional<LevelShares> levels_for(Likelihood likelihood, const SparseMatrix& by_user,
                                       const Team& team) {
-  if (likelihood == Likelihood::kNormal) return std::nullopt;
   const bool is_asked = likelihood == Likelihood::kOrdinal;
+  if (likelihood == Likelihood::kNormal || (!is_asked && by_user.size() < kEnoughRatings))
+    return std::nullopt;
   LevelShares found;
   auto& [levels, shares] = found;
   double total = 0;

@@ -25,12 +25,17 @@ void add_to(Factors& sum, const Factors& rows, const Team& team) {
   });
 }
 
-std::vector<float> mean_row(const Factors& rows) {
+// What an unknown row is taken to be. It may be as obscure as most rows are, or as busy as those
+// that most ratings have, so rows count by the root of their share.
+std::vector<float> usual_row(const Factors& rows, const std::vector<float>& shares) {
   std::vector<double> sums(rows.rank());
+  double total = 0;
   for (std::int64_t row = 0; row < rows.rows(); ++row) {
-    for (int k = 0; k < rows.rank(); ++k) sums[k] += rows.row(row)[k];
+    const double weight = std::sqrt(shares[row]);
+    total += weight;
+    for (int k = 0; k < rows.rank(); ++k) sums[k] += weight * rows.row(row)[k];
   }
-  for (double& sum : sums) sum /= static_cast<double>(rows.rows());
+  for (double& sum : sums) sum /= total;
   return {sums.begin(), sums.end()};
 }
 
@@ -71,7 +76,7 @@ SampleMean::SampleMean(const Summary& summary, int group_size, int kept_rank, co
       items_{shares_of(summary.items, summary.count)} {}
 
 void SampleMean::add(const Factors& users, const Factors& items, bool restarts) {
-  if (restarts) constants_ = stack_.samples = in_group_ = measurements_ = 0;
+  if (restarts) stack_.constant = stack_.samples = in_group_ = measurements_ = 0;
   for (auto [own, sample, stacked] :
        {std::tuple(&users_, &users, &stack_.users), std::tuple(&items_, &items, &stack_.items)}) {
     if (restarts) {
@@ -87,19 +92,18 @@ void SampleMean::add(const Factors& users, const Factors& items, bool restarts) 
   }
   if (++in_group_ < group_size_) return;
   stack_ = with_group();
-  constants_ += constants_of_group();
   in_group_ = 0;
   if (!restarts) measure_doubts(users, items);
 }
 
-// With p and q less their means m and n, a score is  p . q + (b + p . n) + (c + q . m) + m . n.
+// With p and q less the usual rows m and n, a score is  p . q + (b + p . n) + (c + q . m) + m . n.
 SampleMean::Stack SampleMean::with_group() const {
   const int rank = in_group_ > 0 ? users_.group.rank() - 2 : 0;
   const int before = stack_.users.factors.rank();
   const float per_sample = 1 / static_cast<float>(std::max(in_group_, 1));
   const float root = std::sqrt(per_sample);
-  const std::vector<float> user_mean = mean_row(users_.group);
-  const std::vector<float> item_mean = mean_row(items_.group);
+  const std::vector<float> user_mean = usual_row(users_.group, users_.shares);
+  const std::vector<float> item_mean = usual_row(items_.group, items_.shares);
   const auto widened = [&](const Side& stacked, const Factors& group,
                            const std::vector<float>& mean, const std::vector<float>& other_mean) {
     Array<float> biases = stacked.biases;
@@ -118,24 +122,16 @@ SampleMean::Stack SampleMean::with_group() const {
   };
 
   Stack stack{widened(stack_.users, users_.group, user_mean, item_mean),
-              widened(stack_.items, items_.group, item_mean, user_mean),
-              stack_.samples + in_group_};
+              widened(stack_.items, items_.group, item_mean, user_mean), stack_.samples + in_group_,
+              stack_.constant};
+  if (rank > 0) {
+    stack.constant +=
+        user_mean[rank] + item_mean[rank] +
+        per_sample * std::transform_reduce(&user_mean[0], &user_mean[rank], item_mean.begin(), 0.0);
+  }
   std::tie(stack.users.factors, stack.items.factors) =
       truncated_product(stack.users.factors, stack.items.factors, kept_rank_, team_);
   return stack;
-}
-
-double SampleMean::constants_of_group() const {
-  if (in_group_ == 0) return 0;
-  const int rank = users_.group.rank() - 2;
-  const std::vector<float> users = mean_row(users_.group);
-  const std::vector<float> items = mean_row(items_.group);
-  return users[rank] + items[rank] +
-         std::transform_reduce(&users[0], &users[rank], items.begin(), 0.0) / in_group_;
-}
-
-double SampleMean::constant() const {
-  return (constants_ + constants_of_group()) / (stack_.samples + in_group_);
 }
 
 // Two distant samples' scores differ by twice their variance. The differences are the products of
@@ -159,12 +155,13 @@ void SampleMean::measure_doubts(const Factors& users, const Factors& items) {
   ++measurements_;
 }
 
-void SampleMean::export_to(Side& users, Side& items) const {
+double SampleMean::export_to(Side& users, Side& items) const {
   Stack stack = with_group();
   users = std::move(stack.users);
   items = std::move(stack.items);
   rescale(users, 1.0 / stack.samples, team_);
   rescale(items, 1.0 / stack.samples, team_);
+  return stack.constant / stack.samples;
 }
 
 // A new row could be any of the known ones.

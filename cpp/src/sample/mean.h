@@ -21,9 +21,8 @@ class SampleMean {
   /// Rows are as in Chain.
   void add(const Factors& users, const Factors& items, bool restarts);
 
-  /// Each side's factors and biases have a mean of 0, which leaves a constant.
-  void export_to(Side& users, Side& items) const;
-  double constant() const;
+  /// On each side the usual row is all zeros. Returns the score of the two together.
+  double export_to(Side& users, Side& items) const;
   /// Without the noises. The model has the parameters of export_to(), in its own units.
   Uncertainty doubts(const Model& model) const;
 
@@ -33,6 +32,7 @@ class SampleMean {
     Side users;
     Side items;
     int samples = 0;
+    double constant = 0;
   };
 
   struct Rows {
@@ -43,7 +43,6 @@ class SampleMean {
   };
 
   Stack with_group() const;
-  double constants_of_group() const;
   void measure_doubts(const Factors& users, const Factors& items);
 
   const Team& team_;
@@ -52,7 +51,6 @@ class SampleMean {
   Rows users_;
   Rows items_;
   Stack stack_;
-  double constants_ = 0;  // Of the samples in the stack.
   int in_group_ = 0;
   int measurements_ = 0;
 };

@@ -45,10 +45,9 @@ void score_batch(const Model& model, const Batch& batch, float* scores, Floats& 
   for (std::int64_t k = 0; k < batch.size; ++k) {
     if (model.neighbourhood && !batch.is_cold(k))
       scores[k] += model.neighbourhood->index->pull(batch.users[k], batch.items[k]);
-    if (batch.is_cold(k))
-      scores[k] =
-          bias_or_zero(model.users, batch.users[k]) + bias_or_zero(model.items, batch.items[k]);
-    scores[k] += base_of(model, batch.users[k], batch.items[k]);
+    scores[k] = batch.is_cold(k) ? model.mean + bias_or_zero(model.users, batch.users[k]) +
+                                       bias_or_zero(model.items, batch.items[k])
+                                 : model.offset + scores[k];
   }
   for (std::int64_t k = 0; model.time_effects && k < batch.size; ++k) {
     const double time =
@@ -63,7 +62,7 @@ void to_predictions(const Model& model, const Batch& batch, float* scores) {
   if (model.ordinal) {
     Floats ratings{};
     std::copy_n(scores, batch.size, ratings.begin());
-    expect_ratings(model, std::span(batch.users).first(batch.size), ratings.data());
+    expect_ratings(model, std::span(batch.users).first(batch.size), batch.items, ratings.data());
     for (std::int64_t k = 0; k < batch.size; ++k)
       scores[k] =
           batch.users[k] == kUnknown && batch.items[k] == kUnknown ? model.mean : ratings[k];

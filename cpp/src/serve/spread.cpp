@@ -38,15 +38,18 @@ double usual_noise(const Model& model) {
   return model.fold_in.spread * std::sqrt(model.uncertainty->noise);
 }
 
-// The item counts as the usual one, so that a user's predictions have the order of the scores.
-void expect_ratings(const Model& model, std::span<const Index> users, float* scores) {
+// A known item counts as the usual one, so that a user's predictions have the order of the scores.
+void expect_ratings(const Model& model, std::span<const Index> users, std::span<const Index> items,
+                    float* scores) {
   const Uncertainty& all = *model.uncertainty;
   Array<float> sharpness(whole_runs(std::ssize(users)), 0);
-  std::ranges::transform(users, sharpness.begin(), [&](Index user) {
-    const RowSpread own(all.users, user);
-    return static_cast<float>(
-        1 / (model.fold_in.spread * std::sqrt(all.noise * own.noise + own.doubt + 1e-6)));
-  });
+  for (std::size_t k = 0; k < users.size(); ++k) {
+    const RowSpread own(all.users, users[k]);
+    const float more =
+        items[k] == kUnknown ? std::max(all.items.new_doubt - all.usual_doubt, 0.0F) : 0;
+    sharpness[k] = static_cast<float>(
+        1 / (model.fold_in.spread * std::sqrt(all.noise * own.noise + own.doubt + more + 1e-6)));
+  }
   const OrdinalScale& scale = *model.ordinal;
   kernels::active().expect_levels(
       {scale.levels.data(), scale.cuts.data(), static_cast<int>(scale.levels.size())},

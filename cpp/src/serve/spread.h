@@ -10,8 +10,9 @@ namespace rankfold {
 /// In the ratings' own units, given a further variance. Either position may be kUnknown.
 double deviation_of(const Model& model, Index user, Index item, float more_variance);
 
-/// Turns these users' scores into expected ratings. The scores have room for whole runs.
-void expect_ratings(const Model& model, std::span<const Index> users, float* scores);
+/// Turns these pairs' scores into expected ratings. The scores have room for whole runs.
+void expect_ratings(const Model& model, std::span<const Index> users, std::span<const Index> items,
+                    float* scores);
 
 /// The z for which a standard normal draw lies within z of 0 with this chance.
 double half_width(double chance);

@@ -85,7 +85,7 @@ Explanation explain(const Model& model, const FoldIn& fold_in, Index user, Index
       !model.neighbourhood || !model.neighbourhood->of_users,
       "this model's scores come from similar users, not from the user's items: see similar_users");
   const bool is_cold = user == kUnknown || item == kUnknown;
-  Explanation why{.mean = base_of(model, user, item),
+  Explanation why{.mean = is_cold ? model.mean : model.offset,
                   .user_bias = bias_or_zero(model.users, user),
                   .item_bias = bias_or_zero(model.items, item)};
   why.score = why.mean + why.user_bias + why.item_bias;

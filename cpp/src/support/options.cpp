@@ -85,7 +85,7 @@ void check(const TimeSvdppOptions& options) {
 void check(const BayesianOptions& options) {
   check_range("rank", options.rank, 1, kMaxSampledRank);
   check_range("kept_rank", options.kept_rank, 1, 4 * kMaxSampledRank);
-  check_count("epochs", options.epochs);
+  require(options.epochs >= 0, "epochs must be at least 0, not ", options.epochs);
   check_range("burn_in", options.burn_in, 0, options.epochs - 1);
   check_count("patience", options.patience);
 }

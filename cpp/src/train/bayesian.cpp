@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <numeric>
 #include <optional>
 #include <utility>
 
@@ -105,21 +104,28 @@ class Gibbs final : public Trainer {
     return {loss};
   }
 
-  void export_to(Side& users, Side& items) const override { mean_.export_to(users, items); }
+  // The constant moves an ordinal scale's cuts. Otherwise it goes into the biases, so that either
+  // side's add up to about 0 over the ratings, as a pair with an unknown id needs.
+  void export_to(Side& users, Side& items) const override {
+    constant_ = mean_.export_to(users, items);
+    if (latents_) return;
+    double shift = 0;
+    for (std::size_t item = 0; item < items.biases.size(); ++item)
+      shift += items.biases[item] * summary_.items[item].weight / summary_.count;
+    for (float& bias : items.biases) bias -= static_cast<float>(shift);
+    for (float& bias : users.biases) bias += static_cast<float>(shift + constant_);
+  }
 
   FoldInRule fold_in_rule() const override { return {.biases = true, .is_exact = false}; }
 
   void add_parts(Model& model) const override {
     Uncertainty& uncertainty = model.uncertainty.emplace(mean_.doubts(model));
-    const double constant = summary_.spread * mean_.constant();
     uncertainty.noise = summary_.deviation == 0 ? 0 : noise_.values()[0];
-    uncertainty.noise *= relative_to_mean(user_noises_, uncertainty.users);
-    uncertainty.noise *= relative_to_mean(item_noises_, uncertainty.items);
-    if (latents_) {
-      model.ordinal = latents_->scale(summary_.offset - constant, summary_.spread);
-    } else {
-      model.offset = static_cast<float>(summary_.offset + constant);
-    }
+    uncertainty.noise *=
+        users_.export_noises(uncertainty.users) * items_.export_noises(uncertainty.items);
+    if (latents_)
+      model.ordinal =
+          latents_->scale(summary_.offset - summary_.spread * constant_, summary_.spread);
     if (time_) time_->add_to(model);
   }
 
@@ -202,24 +208,10 @@ class Gibbs final : public Trainer {
     mean_.add(users_.rows(), items_.rows(), restarts);
     const float noise = rating_noise();
     noise_.add({&noise, 1}, restarts);
-    for (auto [side, mean] :
-         {std::pair(&users_, &user_noises_), std::pair(&items_, &item_noises_)}) {
-      std::vector<float> noises(side->precisions().begin(), side->precisions().end());
-      for (float& each : noises) each = 1 / each;
-      mean->add(noises, restarts);
-    }
+    users_.keep(restarts);
+    items_.keep(restarts);
     if (time_) time_->keep(restarts);
     if (latents_) latents_->keep(restarts);
-  }
-
-  // Returns the mean.
-  static float relative_to_mean(const RunningMean& noises, Uncertainty::Rows& rows) {
-    Array<float> relative(noises.values().begin(), noises.values().end());
-    const auto mean = static_cast<float>(std::reduce(relative.begin(), relative.end(), 0.0) /
-                                         static_cast<double>(relative.size()));
-    for (float& each : relative) each /= mean;
-    rows.noises = std::move(relative);
-    return mean;
   }
 
   const Summary& summary_;
@@ -238,8 +230,7 @@ class Gibbs final : public Trainer {
   Array<float> precisions_;
   SampleMean mean_;
   RunningMean noise_;
-  RunningMean user_noises_;
-  RunningMean item_noises_;
+  mutable double constant_ = 0;  // From export_to(), for the add_parts() that follows it.
 };
 
 }  // namespace

@@ -25,7 +25,8 @@ constexpr double kTightening = 1.3;  // A user strays less from a prior of its o
 constexpr float kFirstBinPenalty = 50;
 constexpr double kDriftPenalty = 15;
 constexpr int kFirstSweeps = 3;
-constexpr int kTimePeriod = 3;  // In epochs.
+constexpr double kLaterShare = 0.93;  // Of their errors, once the later sweeps have had their part.
+constexpr int kTimePeriod = 3;        // In epochs.
 
 SgdSetup tightened(SgdSetup setup) {
   if (!user_reg(setup.options)) setup.users.penalty.scale *= kTightening;
@@ -74,7 +75,7 @@ class TimeSvdpp final : public Svdpp {
     if (options.biases) bins_.emplace(train, kFirstBinPenalty, setup.team);
     weights_.resize(by_user_.size(), 1);
     const double errors = fit_time_effects(kFirstSweeps);
-    share_left_ = errors / std::max(setup.start.errors, 1e-30);
+    share_left_ = kLaterShare * errors / std::max(setup.start.errors, 1e-30);
   }
 
   Loss run_epoch(int epoch) override {
