@@ -145,7 +145,8 @@ Model run_epochs(Trainer& trainer, Model model, const Summary& summary, const Ep
     if (context.on_epoch) context.on_epoch(epoch);
 
     const double change = std::abs(std::exchange(last_loss, epoch.loss) - epoch.loss);
-    if (loss.errors > landmarks.plateau && epoch.number <= options.epochs / 4) {
+    if (loss.errors > landmarks.plateau * trainer.share_left() &&
+        epoch.number <= options.epochs / 4) {
       plateau_end = epoch.number;
       continue;
     }

@@ -23,6 +23,8 @@ class Trainer {
   virtual FoldInRule fold_in_rule() const = 0;
   /// Adds the optional parts, to a model that has its parameters in the ratings' own units.
   virtual void add_parts(Model& /*model*/) const {}
+  /// The share of the errors that time effects have left. It lowers Landmarks::plateau.
+  virtual double share_left() const { return 1; }
   /// The squared errors of the start, if they may be far above those of a constant.
   virtual double starting_errors() const { return 0; }
 };

@@ -140,7 +140,8 @@ double Sgd::run_tile(std::int64_t user_block, std::int64_t item_block) {
 }
 
 Model run_sgd(const Ratings& train, const SgdOptions& options, const FitContext& context,
-              const Team& team, const std::function<std::unique_ptr<Sgd>(const SgdSetup&)>& make) {
+              const Team& team,
+              const std::function<std::unique_ptr<Trainer>(const SgdSetup&)>& make) {
   const Summary summary(train.by_user, options.biases, team);
   const Start start = make_start(train, summary, options, Units::kStandard, team);
   // A few huge ratings can upset any step. If it is ours, start again with a smaller.
@@ -155,7 +156,7 @@ Model run_sgd(const Ratings& train, const SgdOptions& options, const FitContext&
         make({options, summary, start, tiles, choose.users(), choose.items(), team});
     try {
       return run_epochs(*trainer, rating_model(train, summary, options, options.clip), summary,
-                        options, {.plateau = start.plateau * trainer->share_left()}, context, team);
+                        options, {.plateau = start.plateau}, context, team);
     } catch (const DivergenceError&) {
       if (!step_is_ours || restarts == kMostRestarts) throw;
     }

@@ -29,8 +29,6 @@ class Sgd : public Trainer {
   Loss run_epoch(int epoch) override;
   void export_to(Side& users, Side& items) const override;
   FoldInRule fold_in_rule() const override;
-  /// The share of the biases' errors that is left when the factors start.
-  virtual double share_left() const { return 1; }
 
  protected:
   SgdSide& users() { return users_; }
@@ -54,6 +52,7 @@ class Sgd : public Trainer {
 
 /// Runs the trainer that `make` gives, as often as it takes to find a step that does not diverge.
 Model run_sgd(const Ratings& train, const SgdOptions& options, const FitContext& context,
-              const Team& team, const std::function<std::unique_ptr<Sgd>(const SgdSetup&)>& make);
+              const Team& team,
+              const std::function<std::unique_ptr<Trainer>(const SgdSetup&)>& make);
 
 }  // namespace rankfold

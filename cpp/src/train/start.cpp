@@ -108,8 +108,7 @@ Start make_start(const Ratings& train, const Summary& summary, const FactorOptio
               {biases(solver.items().values), {}},
               solver.users().penalty,
               solver.items().penalty,
-              std::sqrt(solver.noise()),
-              solver.squared_errors()};
+              std::sqrt(solver.noise())};
   if (options.init == Init::kNormal || (options.init == Init::kUniform && options.biases)) {
     start.plateau = 0.98 * solver.squared_errors();
   }

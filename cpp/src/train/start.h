@@ -16,8 +16,7 @@ struct Start {
   Side items;
   double user_bias_penalty;
   double item_bias_penalty;
-  double noise;   // The standard deviation of what biases leave.
-  double errors;  // And its sum w e^2.
+  double noise;  // The standard deviation of what biases leave.
   double plateau = std::numeric_limits<double>::infinity();  // See Landmarks.
 };
 

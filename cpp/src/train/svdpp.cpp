@@ -25,8 +25,7 @@ constexpr double kTightening = 1.3;  // A user strays less from a prior of its o
 constexpr float kFirstBinPenalty = 50;
 constexpr double kDriftPenalty = 15;
 constexpr int kFirstSweeps = 3;
-constexpr double kLaterShare = 0.93;  // Of their errors, once the later sweeps have had their part.
-constexpr int kTimePeriod = 3;        // In epochs.
+constexpr int kTimePeriod = 3;  // In epochs.
 
 SgdSetup tightened(SgdSetup setup) {
   if (!user_reg(setup.options)) setup.users.penalty.scale *= kTightening;
@@ -74,8 +73,7 @@ class TimeSvdpp final : public Svdpp {
         weights_(standard_weights(by_user_, setup.summary)) {
     if (options.biases) bins_.emplace(train, kFirstBinPenalty, setup.team);
     weights_.resize(by_user_.size(), 1);
-    const double errors = fit_time_effects(kFirstSweeps);
-    share_left_ = kLaterShare * errors / std::max(setup.start.errors, 1e-30);
+    fit_time_effects(kFirstSweeps);
   }
 
   Loss run_epoch(int epoch) override {
@@ -96,21 +94,20 @@ class TimeSvdpp final : public Svdpp {
   }
 
  private:
-  // Returns sum w e^2.
-  double fit_time_effects(int sweeps) {
+  void fit_time_effects(int sweeps) {
     const auto item_side = std::make_shared<const Side>(items().to_side());
     const Array<float> scores =
         scores_at(by_user_, share(users().to_side()), share(item_side), setup_.team);
     Array<float>& residuals = targets_;
     std::ranges::transform(targets_, scores, residuals.begin(), std::minus());
+    const double before = squared_errors(residuals, weights_, setup_.team);
     for (int sweep = 0; bins_ && sweep < sweeps; ++sweep)
       bins_->sweep(residuals, weights_, {.learns = true});
     if (bins_) bins_->keep(true);
     drift_.sweep(item_side->factors, residuals, weights_);
-    const double errors = squared_errors(residuals, weights_, setup_.team);
+    if (before > 0) share_left_ *= squared_errors(residuals, weights_, setup_.team) / before;
     std::ranges::transform(residuals, scores, targets_.begin(), std::plus());
     setup_.tiles.refill(by_user_, setup_.summary, targets_, setup_.team);
-    return errors;
   }
 
   SgdSetup setup_;
@@ -157,7 +154,7 @@ Model fit(const Ratings& train, const SvdppOptions& options, const FitContext& c
 Model fit(const Ratings& train, const TimeSvdppOptions& options, const FitContext& context) {
   return fit_with(
       train, options, context,
-      [&](const SgdSetup& setup, const FeatureGroups& features) -> std::unique_ptr<Sgd> {
+      [&](const SgdSetup& setup, const FeatureGroups& features) -> std::unique_ptr<Trainer> {
         if (train.times.empty()) return std::make_unique<Svdpp>(setup, options, features);
         return std::make_unique<TimeSvdpp>(setup, train, options, features);
       });
