@@ -25,7 +25,8 @@ constexpr double kTightening = 1.3;  // A user strays less from a prior of its o
 constexpr float kFirstBinPenalty = 50;
 constexpr double kDriftPenalty = 15;
 constexpr int kFirstSweeps = 3;
-constexpr int kTimePeriod = 3;  // In epochs.
+constexpr int kLearningSweeps = 10;  // With more, the bins' penalties sink into fitting noise.
+constexpr int kTimePeriod = 3;       // In epochs.
 
 SgdSetup tightened(SgdSetup setup) {
   if (!user_reg(setup.options)) setup.users.penalty.scale *= kTightening;
@@ -102,7 +103,7 @@ class TimeSvdpp final : public Svdpp {
     std::ranges::transform(targets_, scores, residuals.begin(), std::minus());
     const double before = squared_errors(residuals, weights_, setup_.team);
     for (int sweep = 0; bins_ && sweep < sweeps; ++sweep)
-      bins_->sweep(residuals, weights_, {.learns = true});
+      bins_->sweep(residuals, weights_, {.learns = ++sweeps_ <= kLearningSweeps});
     if (bins_) bins_->keep(true);
     drift_.sweep(item_side->factors, residuals, weights_);
     if (before > 0) share_left_ *= squared_errors(residuals, weights_, setup_.team) / before;
@@ -116,6 +117,7 @@ class TimeSvdpp final : public Svdpp {
   DriftSolver drift_;
   Array<float> targets_;
   Array<float> weights_;
+  int sweeps_ = 0;
   double share_left_ = 1;
 };
 
