@@ -185,7 +185,9 @@ class TestForms:
         vectors = [None if year != year else [year, 0.5] for year in years]
         for first, *others in (
             [years, years.astype(object).fillna("?").astype(str), pd.to_timedelta(years, "s")],
-            [dates, dates.dt.strftime("%Y-%m-%d")],
+            [dates, *map(dates.dt.strftime, ("%Y-%m-%d", "%d-%b-%Y", "%Y/%m/%d", "%d.%m.%Y"))],
+            [years + 0.5, (years + 0.5).astype(object).fillna("#DIV/0!").astype(str)],
+            [["Comédie", "war"] * 150, ["Come\u0301die", "\uff37ar"] * 150],
             [pa.array(vectors), vectors, [np.nan if row is None else row for row in vectors]],
         ):
             expected = self.model(world, {"item": range(ITEMS), "x": first})
@@ -219,6 +221,9 @@ class TestForms:
             ({"item": [1, 2], "year": [1]}, "differ in length"),
             ({"item": [1, 2], "x": [[0.5, 1], [0.5]]}, "vectors of 'x' differ in length"),
             (pd.DataFrame({"year": [9, 9], "genre": ["war", "war"]}), "'year', has repeats"),
+            ({"item": [1, 2, 3], "x": ["1.5", "2.5", "about 3"]}, "row 2 has 'about 3'"),
+            ({"item": [1], "x": ["01/02/2024"]}, "day or the month first"),
+            (pd.DataFrame({"year": [1, 2], "item": [1, 2]}), "start with its 'item' column"),
             ({"user": [1, 2], "age": [1, 2]}, "must start with the item ids"),
             (
                 {"item": [1], "cast": [{"lead": "ann"}], "year": [1]},

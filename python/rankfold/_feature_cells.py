@@ -14,24 +14,57 @@ from rankfold import _cells, _core
 
 _SEPARATORS = r"[|;,]"
 _GAPS = [*_cells.NOT_RATED, "?", "-", "nat"]
+_SHEET_ERROR = r"^#[A-Z/0]+[!?]$"
+_DATES = ["%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %b %Y", "%b %d %Y"]
 
 
-def typed(column: Any) -> pa.Array:
+def typed(name: str, column: Any) -> pa.Array:
     """Text that spells dates is dates; and numbers with marks in their gaps are numbers."""
     cells = _cells.to_arrow(_with_lists_throughout(column)).combine_chunks()
     if pa.types.is_duration(cells.type):
         return cells.cast(pa.duration("s"), safe=False).cast(pa.int64())
     if cells.type not in (pa.string(), pa.large_string()):
         return cells
-    text = pc.utf8_trim_whitespace(cells)
-    is_mark = pc.is_in(pc.ascii_lower(text), pa.array(_GAPS))
+    text = pc.utf8_trim_whitespace(pc.utf8_normalize(cells, "NFKD"))
+    is_mark = pc.or_(pc.is_in(pc.ascii_lower(text), pa.array(_GAPS)), _matches(text, _SHEET_ERROR))
     text = pc.if_else(is_mark, None, text)
-    with suppress(_core.CellError, pa.ArrowInvalid):
-        if pc.all(pc.match_substring_regex(text, r"^\d{4}-\d\d-\d\d")).as_py():
+    if (dates := _dates(name, text)) is not None:
+        return dates
+
+    # Whole numbers among text are codes, such as postcodes. Decimals are not.
+    has_decimals = (pc.mean(_matches(text, r"^-?\d+\.\d+$")).as_py() or 0) > 0.5
+    if not has_decimals and (
+        not pc.any(is_mark).as_py() or pc.any(_matches(text, r"^0\d")).as_py()
+    ):
+        return cells
+    try:
+        return pa.array(_cells.numbers(text, "feature"), from_pandas=True)
+    except _core.CellError as error:
+        if not has_decimals:
+            return cells
+        row = error.args[0]
+        raise ValueError(
+            f"{name!r} has numbers, but row {row} has {cells[row].as_py()!r:.80}"
+        ) from None
+
+
+def _matches(text: pa.Array, pattern: str) -> pa.Array:
+    return pc.match_substring_regex(text, pattern)
+
+
+def _dates(name: str, text: pa.Array) -> pa.Array | None:
+    if pc.all(_matches(text, r"^\d{4}-\d\d-\d\d")).as_py():
+        with suppress(_core.CellError):
             return pa.array(_cells.times(text), from_pandas=True)
-        if pc.any(is_mark).as_py() and not pc.any(pc.match_substring_regex(text, r"^0\d")).as_py():
-            return text.cast(pa.float64())
-    return cells
+    if not pc.all(_matches(text, r"^\w+\W+\w+\W+\w+$")).as_py():
+        return None
+    spaced = pc.replace_substring_regex(text, r"\W+", " ")
+    has_year = pc.all(_matches(spaced, r"^\d{4} | \d{4}$")).as_py()
+    readings = (pc.strptime(spaced, form, "s", error_is_null=True) for form in _DATES)
+    found = [dates for dates in readings if has_year and dates.null_count == text.null_count]
+    if len(found) > 1 and not found[0].equals(found[1]):
+        raise ValueError(f"{name!r} may have the day or the month first: give it as dates")
+    return found[0] if found else None
 
 
 def _with_lists_throughout(column: Any) -> Any:
@@ -81,9 +114,10 @@ def as_tags(cells: pa.Array, place: str) -> tuple[NDArray[np.int64], _core.Ids]:
     try:
         if not _is_list(cells):
             cells = pc.split_pattern_regex(cells.cast(pa.large_string()), _SEPARATORS)
-        tags = pc.utf8_lower(pc.utf8_trim_whitespace(cells.flatten().cast(pa.large_string())))
+        tags = pc.utf8_normalize(cells.flatten().cast(pa.large_string()), "NFKD")
     except pa.ArrowException:
         raise ValueError(f"{place}: {cells.type} is not a category, a number or a list") from None
+    tags = pc.utf8_lower(pc.utf8_trim_whitespace(tags))
     is_tag = pc.invert(pc.is_in(tags.fill_null(""), pa.array(["", "nan", "<na>", "n/a", "\\n"])))
     lengths = np.asarray(pc.list_value_length(cells).fill_null(0))
     owners = np.repeat(np.arange(len(cells)), lengths)[np.asarray(is_tag)]

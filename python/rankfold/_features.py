@@ -57,10 +57,12 @@ def _of_table(
     found = {}
     for name, matrix in _with_embedding(numbers, fitted).items():
         rows = np.flatnonzero(~np.isnan(matrix).all(1))
-        part = Table({"item": owners.take(rows)}, {"item": name if name in columns else "id"})
-        part.locate = lambda k, rows=rows: f"{option}, row {rows[k]}"  # type: ignore[misc]
-        with part.located_errors():
-            found[name] = _core.content_of_vectors(part.ids("item"), matrix[rows], threads)
+        given = Table({"item": owners.take(rows)}, {"item": option}).ids("item")
+        try:
+            found[name] = _core.content_of_vectors(given, matrix[rows], threads)
+        except _core.CellError as error:
+            row, _, problem = error.args
+            raise ValueError(f"{option}, row {rows[row]}, column {name!r:.60}: {problem}") from None
     for name in (name for name in columns if name not in numbers):
         offsets, tags = as_tags(columns[name], f"{option}, column {name!r}")
         found[name] = _core.content_of_words(table.ids("item"), offsets, tags, threads)
@@ -99,6 +101,12 @@ def _named_columns(features: Any, option: str, role: str) -> tuple[Any, str, dic
             names[1:] = dict.fromkeys(name for record in records for name in record)
             columns = [[record.get(name) for record in records] for name in names[1:]]
     id_name, *names = map(str, names)
+    if not names_ids(id_name) and role in names:
+        raise ValueError(f"{option} must start with its {role!r} column, not with {id_name!r}")
     if len(set(names)) < len(names):
         raise ValueError(f"the columns of {option} must have different names")
-    return ids, id_name, {name: typed(column) for name, column in zip(names, columns, strict=True)}
+    return (
+        ids,
+        id_name,
+        {name: typed(name, column) for name, column in zip(names, columns, strict=True)},
+    )
