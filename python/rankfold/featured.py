@@ -107,7 +107,7 @@ class BayesianMF(_FeatureModel):
     Parameters
     ----------
     rank : int
-        The number of factors in a sample, from 1 to 256. Too many cost time, not accuracy.
+        The number of factors in a sample, from 1 to 256. Too many mostly cost time.
     kept_rank : int, optional
         The most factors in the model, which is the samples' mean. By default ``2 * (rank + 2)``.
     epochs : int
