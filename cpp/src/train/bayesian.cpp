@@ -238,7 +238,7 @@ class Gibbs final : public Trainer {
 Model fit(const Ratings& train, const BayesianOptions& options, const FitContext& context) {
   validate(options);
   const std::int64_t rows = std::int64_t{train.users.size()} + train.items.size();
-  return Team::run(context, (train.size() + 8 * rows) * 8 * options.rank, [&](const Team& team) {
+  return Team::run(context, (train.size() + 8 * rows) * 2 * options.rank, [&](const Team& team) {
     const Summary summary(train.by_user, true, team);
     const Traits user_traits(train, Role::kUser, context.user_features, team);
     const Traits item_traits(train, Role::kItem, context.item_features, team);
