@@ -96,10 +96,10 @@ def test_evaluate_scores_lists(path, capsys, flags, model, options):
 
 
 def test_a_test_file_and_its_warning(path, tmp_path, capsys):
-    (tmp_path / "t.csv").write_text("0,0,4\nnew,0,3\n0,1,\n")
+    (tmp_path / "t.csv").write_text("0,new,4\nnew,0,3\n0,1,\n")
     assert main(["evaluate", path, "--test-file", str(tmp_path / "t.csv")]) == 0
     printed = capsys.readouterr()
-    assert "2 ratings, 1 with an unknown user or item" in printed.out
+    assert "2 ratings, 2 with an unknown user or item" in printed.out
     assert printed.err == "rankfold: warning: left out 1 row with no rating\n"
 
 

@@ -18,7 +18,10 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
     [
         rf,
         rf.content,
-        rf.datasets,
+        rf.comparison,
+        rf.datasets.generated,
+        rf.plots,
+        rf.tuning,
         rf.estimator,
         rf.evaluation,
         rf.featured,

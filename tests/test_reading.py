@@ -120,7 +120,7 @@ def test_a_stray_byte_in_a_large_file_is_kept_and_reported(read):
     ("content", "message"),
     [
         ("", "the file is empty"),
-        ("user,item,rating\n", "no ratings below the header"),
+        ("user,item,rating\n", "no rows below the header"),
         ("one\ntwo\n", "name it with sep="),
         (
             CLEAN + "\n,,\n3,9,five\n",
@@ -139,7 +139,7 @@ def test_a_stray_byte_in_a_large_file_is_kept_and_reported(read):
         ("user,item,rating\n1,2,3,5\n", "the header has 3 fields, but the rows have 4"),
         ('user,item,rating,note\n1,2,3,"oh\n4,5,1,no\n', "line 2: a quote opens here"),
         ("user;item;plays\n1;2;1,234\n", "line 2.*decimals or thousands"),
-        ("user,item,rating,date\n1,2,3,01/02/2024\n", "line 2, column 'date'.*time=False"),
+        ("user,item,rating,date\n1,2,3,01/02/2024\n", "line 2, column 'date'.*dayfirst="),
         ("who,what,mark\n" + BODY, "no user column among 'who', 'what', 'mark'"),
         ('user,item,rating,note\r1,2,3,"oh\r4,5,1,no', "line 2: a quote opens here"),
         ("user,item,liked\n1,2,True\n", "'liked' may be it"),

@@ -31,6 +31,18 @@ auto build(const Ids& users, const Ids& items, const std::optional<Vector<float>
   return std::tuple(std::move(built.ratings), built.unrated, built.merged);
 }
 
+py::array positions_of(const IdMap& ids, const IdMap& others) {
+  Array<Index> positions;
+  for (const std::int64_t id : others.integers()) positions.push_back(ids.find(id));
+  for (const std::string_view id : others.texts()) positions.push_back(ids.find(id));
+  return hand_over(std::move(positions));
+}
+
+std::int64_t leaked(const Ratings& train, const Ratings& test, std::optional<int> threads) {
+  return run(threads,
+             [&](const Execution& execution) { return count_leaked(train, test, execution); });
+}
+
 Content of_words(const Ids& items, const Vector<std::int64_t>& offsets, const Ids& words,
                  std::optional<int> threads) {
   const IdColumn item_ids = borrow(items);
@@ -63,6 +75,7 @@ void bind_data(py::module_& module) {
 
   py::class_<IdMap>(module, "IdMap")
       .def("__len__", &IdMap::size)
+      .def("find", positions_of)
       .def_property_readonly("given_as_text", &IdMap::given_as_text)
       .def_property_readonly(
           "integers",
@@ -91,6 +104,7 @@ void bind_data(py::module_& module) {
   module.def("content_of_words", of_words);
   module.def("content_of_vectors", of_vectors);
   module.def("build_ratings", build);
+  module.def("count_leaked", leaked);
   module.def("split_by_user", splitter<split_by_user, TestSize, std::uint64_t>());
   module.def("split_by_item", splitter<split_by_item, TestSize, std::uint64_t>());
   module.def("split_random", splitter<split_random, TestSize, std::uint64_t>());

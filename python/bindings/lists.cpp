@@ -98,23 +98,26 @@ auto recommend_all(const Recommender& recommender, const std::optional<Ids>& use
 auto score(const Recommender& recommender, const Ratings& test, std::vector<std::int64_t> cutoffs,
            std::optional<float> min_rating, const Rules& rules, std::optional<int> threads) {
   const RankingTest settings{std::move(cutoffs), min_rating, filter_of(rules)};
-  const RankingReport report = run(threads, [&](const Execution& execution) {
+  return run(threads, [&](const Execution& execution) {
     return recommender.evaluate(test, settings, execution);
   });
-  return std::tuple(report.scores, report.users, report.cold);
 }
 
 }  // namespace
 
 void bind_lists(py::module_& module) {
-  py::class_<RankingScores>(module, "RankingScores")
-      .def_readonly("precision", &RankingScores::precision)
-      .def_readonly("recall", &RankingScores::recall)
-      .def_readonly("ndcg", &RankingScores::ndcg)
-      .def_readonly("map", &RankingScores::map)
-      .def_readonly("mrr", &RankingScores::mrr)
-      .def_readonly("hit_rate", &RankingScores::hit_rate)
-      .def_readonly("coverage", &RankingScores::coverage);
+  PYBIND11_NUMPY_DTYPE(RankingScores, precision, recall, ndcg, map, mrr, hit_rate, coverage);
+  py::class_<RankingReport>(module, "RankingReport")
+      .def_readonly("cold", &RankingReport::cold)
+      .def_property_readonly(
+          "scores",
+          [](py::handle self) { return view(self.cast<const RankingReport&>().scores, self); })
+      .def_property_readonly(
+          "users",
+          [](py::handle self) { return view(self.cast<const RankingReport&>().users, self); })
+      .def("by_user", [](py::handle self, std::size_t cutoff) {
+        return view(self.cast<const RankingReport&>().by_user.at(cutoff), self);
+      });
 
   const auto make = [](const Model& model, std::optional<int> threads) {
     return run(threads, [&](const Execution& execution) { return Recommender(model, execution); });

@@ -139,6 +139,7 @@ void bind_models(py::module_& module) {
       .def("feature_columns", feature_columns)
       .def("predict", predictions)
       .def("predict_interval", intervals)
+      .def("check_errors_apply", check_errors_apply)
       .def("evaluate", score)
       .def("user_vectors", vectors<user_vectors>)
       .def("item_vectors", vectors<item_vectors>)

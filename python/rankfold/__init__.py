@@ -7,7 +7,7 @@
 True
 """
 
-from rankfold import datasets
+from rankfold import datasets, plots
 from rankfold._base import NotFittedError
 from rankfold._core import (
     DivergenceError,
@@ -18,9 +18,10 @@ from rankfold._core import (
     instruction_set,
     instruction_sets,
 )
+from rankfold.comparison import Comparison, compare
 from rankfold.content import WTMF, ContentBased, TwoLevelMF
 from rankfold.estimator import Estimator
-from rankfold.evaluation import evaluate
+from rankfold.evaluation import cross_validate, evaluate
 from rankfold.explanation import Explanation
 from rankfold.featured import BayesianMF, SVDpp, TimeSVDpp
 from rankfold.loading import load
@@ -35,7 +36,7 @@ from rankfold.models import (
     Popular,
     UserKNN,
 )
-from rankfold.ratings import Ratings, RatingsWarning
+from rankfold.ratings import LeakWarning, Ratings, RatingsWarning
 from rankfold.reading import read_ratings, read_table
 from rankfold.splits import (
     kfold,
@@ -45,6 +46,7 @@ from rankfold.splits import (
     split_latest,
     split_random,
 )
+from rankfold.tuning import Tuning, search_space, tune
 
 __all__ = [
     "ALS",
@@ -53,6 +55,7 @@ __all__ = [
     "WTMF",
     "Baseline",
     "BayesianMF",
+    "Comparison",
     "ContentBased",
     "DivergenceError",
     "Estimator",
@@ -60,6 +63,7 @@ __all__ = [
     "GradientDescent",
     "ImplicitALS",
     "ItemKNN",
+    "LeakWarning",
     "ModelFileError",
     "NotFittedError",
     "Popular",
@@ -67,10 +71,13 @@ __all__ = [
     "RatingsWarning",
     "SVDpp",
     "TimeSVDpp",
+    "Tuning",
     "TwoLevelMF",
     "UnknownIdError",
     "UserKNN",
     "__version__",
+    "compare",
+    "cross_validate",
     "datasets",
     "default_threads",
     "evaluate",
@@ -78,11 +85,14 @@ __all__ = [
     "instruction_sets",
     "kfold",
     "load",
+    "plots",
     "read_ratings",
     "read_table",
+    "search_space",
     "split_by_item",
     "split_by_time",
     "split_by_user",
     "split_latest",
     "split_random",
+    "tune",
 ]

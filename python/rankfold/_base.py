@@ -54,9 +54,12 @@ class Base:
         return {name: np.array([getattr(epoch, name) for epoch in epochs]) for name in names}
 
     def __repr__(self) -> str:
-        values = ((field, getattr(self, field.name)) for field in dataclasses.fields(self))
-        changed = sorted(f"{f.name}={value!r:.40}" for f, value in values if value != f.default)
+        changed = sorted(f"{name}={value!r:.40}" for name, value in self._changed_options().items())
         return f"{type(self).__name__}({', '.join(changed)})"
+
+    def _changed_options(self) -> dict[str, Any]:
+        values = ((field, getattr(self, field.name)) for field in dataclasses.fields(self))
+        return {field.name: value for field, value in values if value != field.default}
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_last_lists": None, "_locks": {}}

@@ -1,10 +1,11 @@
-"""Columns of any type as ids, numbers and times, through Arrow.
+"""Columns of any type as Arrow columns, and as ids.
 
 A cell that cannot be converted raises ``CellError(row, role, problem)``.
 """
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from numbers import Integral
 from typing import Any
 
@@ -20,11 +21,10 @@ from rankfold._core import CellError
 NOT_RATED = ["", "nan", "na", "n/a", "#n/a", "<na>", "null", "none", "\\n"]
 
 _ID_TYPES = "an id must be an integer or a string"
-_TIME_FORMS = (
-    "times must all be plain numbers, or all dates like 2024-01-31 or 2024-01-31 09:30:00; "
-    "pass time=False to do without them"
-)
-_THOUSANDS = r"^[-+]?[1-9]\d{0,2},\d{3}$"
+
+
+class AmbiguousCellError(CellError):
+    """It could be converted in more ways than one."""
 
 
 def ids(column: Any, role: str, ratings: NDArray[Any] | None, from_text: bool) -> _core.Ids:
@@ -35,45 +35,17 @@ def ids(column: Any, role: str, ratings: NDArray[Any] | None, from_text: bool) -
     if pa.types.is_floating(cells.type):
         return _whole_floats(cells.to_numpy(), role)
     if pa.types.is_integer(cells.type) and (cells.type != pa.uint64() or _fits_int64(cells)):
-        return _as_numpy(cells.cast(pa.int64()), np.int64)
+        return as_numpy(cells.cast(pa.int64()), np.int64)
     if cells.type == pa.uint64() or (pa.types.is_decimal(cells.type) and cells.type.scale == 0):
         return _packed(cells.cast(pa.large_string()), numerals=True)
-    if _is_text(cells):
+    if is_text(cells):
         return _packed(cells, numerals or from_text)
     raise CellError(0, role, _ID_TYPES)
 
 
-def numbers(column: Any, role: str) -> NDArray[np.float64]:
-    cells = to_arrow(column)
-    try:
-        return _as_numpy(cells.cast(pa.float64(), safe=False), np.float64)
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-        pass
-    if _is_text(cells):
-        cells = _with_decimal_points(_markers_as_null(cells), role)
-    problem = _TIME_FORMS if role == "time" else f"a {role} must be a number"
-    cells = _cast(cells, pa.float64(), role, problem)
-    return _as_numpy(cells, np.float64)
-
-
-def times(column: Any) -> NDArray[np.float64]:
-    """Numbers as they are, and dates as seconds since 1970 (UTC, unless they give a zone)."""
-    cells = to_arrow(column)
-    if _is_text(cells) and _any(pc.match_substring_regex(cells[:100], r"\d[-/:.]\d+[-/:.]\d")):
-        cells = _markers_as_null(cells)
-        zoned = _any(pc.match_substring_regex(cells[:100], r":\d\d(\.\d+)?(Z|[-+][\d:]+)$"))
-        cells = _cast(cells, pa.timestamp("ns", "UTC" if zoned else None), "time", _TIME_FORMS)
-    if pa.types.is_date(cells.type):
-        cells = cells.cast(pa.timestamp("s"))
-    if not pa.types.is_timestamp(cells.type):
-        return numbers(cells, "time")
-    microseconds = cells.cast(pa.timestamp("us", cells.type.tz), safe=False).cast(pa.int64())
-    return numbers(microseconds, "time") / 1e6
-
-
 def id_array(given: NDArray[Any]) -> pa.Array:
     """Ids as an Arrow column, in the narrowest type that keeps integers exact."""
-    if given.dtype != object or isinstance(given[0], str):
+    if given.dtype != object or len(given) == 0 or isinstance(given[0], str):
         return pa.array(given)
     for kind in (pa.uint64(), pa.decimal128(38), pa.decimal256(76)):
         try:
@@ -92,6 +64,12 @@ def as_given(converted: _core.Ids) -> pa.Array:
     if numerals:
         return id_array(np.array([int(numeral) for numeral in text.to_pylist()], object))
     return text.cast(pa.string())
+
+
+def as_integers_if_all(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Ids from a file, where 7 is a number and 007 is not."""
+    is_whole = is_text(text) and pc.all(matches(text, r"^(0|-?[1-9]\d{0,17})$")).as_py()
+    return text.cast(pa.int64()) if is_whole else text
 
 
 def to_arrow(column: Any) -> pa.ChunkedArray:
@@ -135,9 +113,9 @@ def _without_gaps(
     cells: pa.ChunkedArray, role: str, ratings: NDArray[Any] | None
 ) -> pa.ChunkedArray:
     """Fills the gaps of rows that will be left out with any id, and refuses other gaps."""
-    if cells.null_count == 0 and not (_is_text(cells) and has_empty_text(cells)):
+    if cells.null_count == 0 and not (is_text(cells) and has_empty_text(cells)):
         return cells
-    gaps = pc.fill_null(pc.equal(cells, ""), True) if _is_text(cells) else pc.is_null(cells)
+    gaps = pc.fill_null(pc.equal(cells, ""), True) if is_text(cells) else pc.is_null(cells)
     faults = gaps.to_numpy() if ratings is None else gaps.to_numpy() & ~np.isnan(ratings)
     if faults.any() or pc.all(gaps).as_py():
         raise CellError(int(faults.argmax()), role, "the id is missing")
@@ -167,42 +145,40 @@ def _packed(cells: pa.ChunkedArray, numerals: bool) -> _core.Ids:
     return starts, np.frombuffer(data, np.uint8), numerals
 
 
-def _markers_as_null(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    cells = pc.utf8_trim_whitespace(cells)
-    return pc.if_else(pc.is_in(pc.ascii_lower(cells), pa.array(NOT_RATED)), None, cells)
+def markers_as_null(text: pa.ChunkedArray, others: Sequence[str] = ()) -> pa.ChunkedArray:
+    text = pc.utf8_trim_whitespace(text)
+    markers = pa.array([*NOT_RATED, *(marker.strip().lower() for marker in others)], text.type)
+    return pc.if_else(pc.is_in(pc.utf8_lower(text), markers), None, text)
 
 
-def _with_decimal_points(cells: pa.ChunkedArray, role: str) -> pa.ChunkedArray:
-    cells = pc.replace_substring(cells, "\N{MINUS SIGN}", "-")
-    commas = pc.match_substring_regex(cells, r"^[-+]?\d*,\d+$")
-    if not _any(commas):
-        return cells
-    surely_decimal = pc.and_not(commas, pc.match_substring_regex(cells, _THOUSANDS))
-    if not _any(surely_decimal) or _any(pc.match_substring(cells, ".")):
-        problem = "its comma may mark decimals or thousands: save it without thousands separators"
-        raise CellError(
-            pc.index(commas, True).as_py(), role, problem + " and with one decimal mark"
-        )
-    return pc.replace_substring(cells, ",", ".")
-
-
-def _cast(cells: pa.ChunkedArray, kind: pa.DataType, role: str, problem: str) -> pa.ChunkedArray:
+def by_distinct(
+    cells: pa.ChunkedArray, convert: Callable[[pa.ChunkedArray], NDArray[np.float64]]
+) -> NDArray[np.float64]:
+    """What ``convert`` makes of each cell, from one call on the distinct ones. Nulls are NaN."""
+    encoded = pc.dictionary_encode(_one_array(cells))
     try:
-        return cells.cast(kind)
-    except pa.ArrowException:
-        pass
-    low, high = 0, len(cells)  # Arrow does not say which cell failed, so bisect.
-    while high - low > 1:
-        middle = (low + high) // 2
-        try:
-            cells[low:middle].cast(kind)
-            low = middle
-        except pa.ArrowException:
-            high = middle
-    raise CellError(low, role, problem)
+        values = convert(pa.chunked_array([encoded.dictionary]))
+    except CellError as error:
+        row = pc.index(encoded.indices, error.args[0]).as_py()
+        raise type(error)(row, *error.args[1:]) from None
+    with_gap: NDArray[np.float64] = np.concatenate(
+        [values, np.full((1, *values.shape[1:]), np.nan)]
+    )
+    codes = encoded.indices.fill_null(-1) if encoded.null_count else encoded.indices
+    return with_gap.take(as_numpy(pa.chunked_array([codes]), np.int32), axis=0)
 
 
-def _as_numpy(cells: pa.ChunkedArray, dtype: Any) -> NDArray[Any]:
+def spread_sample(text: pa.ChunkedArray) -> list[str]:
+    """Some cells from the start, the middle and the end, without nulls."""
+    starts = {len(text) * k // 8 for k in range(8)} | {max(len(text) - 25, 0)}
+    return [cell for k in starts for cell in text[k : k + 25].to_pylist() if cell is not None]
+
+
+def matches(text: pa.ChunkedArray, pattern: str) -> pa.ChunkedArray:
+    return pc.match_substring_regex(text, pattern)
+
+
+def as_numpy(cells: pa.ChunkedArray, dtype: Any) -> NDArray[Any]:
     """Unlike ``to_numpy``, this does not import pandas, which takes longer than most fits."""
     if cells.null_count > 0:
         cells = pc.fill_null(cells, np.nan)
@@ -218,9 +194,5 @@ def _one_array(cells: pa.ChunkedArray) -> pa.Array:
     return cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
 
 
-def _is_text(cells: pa.ChunkedArray) -> bool:
+def is_text(cells: pa.ChunkedArray) -> bool:
     return cells.type in (pa.string(), pa.large_string())
-
-
-def _any(flags: pa.ChunkedArray) -> bool:
-    return bool(pc.any(flags).as_py())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from numbers import Real
 from typing import Any
@@ -87,6 +88,14 @@ def by_id(given: Any, name: str, kind: str, role: str = "item") -> tuple[Any, li
     first = int(starts_with_row_numbers(names))
     others = range(first + 1, len(names))
     return unwrapped(column(first)), names[first:], [column(k) for k in others]
+
+
+def labels_of(given: Any, name: str, role: str = "item") -> dict[str, str]:
+    """A side table's titles, or else its first column after the ids, by each id's spelling."""
+    ids, names, columns = by_id(given, name, "title", role)
+    titled = (k for k, column in enumerate(names[1:]) if re.search("(?i)title|name", str(column)))
+    labels = map(_as_text, _as_list(columns[next(titled, 0)]))
+    return {str(key): label for key, label in zip(_as_list(ids), labels, strict=True) if label}
 
 
 def _is_dict_of_columns(mapping: Any) -> bool:

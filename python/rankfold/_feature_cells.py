@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -10,12 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from rankfold import _cells, _core
+from rankfold import _cells, _core, _dates
+from rankfold._cells import matches
+from rankfold._numbers import numbers
 
 _SEPARATORS = r"[|;,]"
 _GAPS = [*_cells.NOT_RATED, "?", "-", "nat"]
 _SHEET_ERROR = r"^#[A-Z/0]+[!?]$"
-_DATES = ["%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %b %Y", "%b %d %Y"]
 
 
 def typed(name: str, column: Any) -> pa.Array:
@@ -26,19 +26,22 @@ def typed(name: str, column: Any) -> pa.Array:
     if cells.type not in (pa.string(), pa.large_string()):
         return cells
     text = pc.utf8_trim_whitespace(pc.utf8_normalize(cells, "NFKD"))
-    is_mark = pc.or_(pc.is_in(pc.ascii_lower(text), pa.array(_GAPS)), _matches(text, _SHEET_ERROR))
+    is_mark = pc.or_(pc.is_in(pc.ascii_lower(text), pa.array(_GAPS)), matches(text, _SHEET_ERROR))
     text = pc.if_else(is_mark, None, text)
-    if (dates := _dates(name, text)) is not None:
-        return dates
+    try:
+        if (dates := _dates.of_column(pa.chunked_array([text]))) is not None:
+            return dates.combine_chunks()
+    except _cells.AmbiguousCellError:
+        raise ValueError(
+            f"{name!r} may have the day or the month first: give it as dates"
+        ) from None
 
     # Whole numbers among text are codes, such as postcodes. Decimals are not.
-    has_decimals = (pc.mean(_matches(text, r"^-?\d+\.\d+$")).as_py() or 0) > 0.5
-    if not has_decimals and (
-        not pc.any(is_mark).as_py() or pc.any(_matches(text, r"^0\d")).as_py()
-    ):
+    has_decimals = (pc.mean(matches(text, r"^-?\d+\.\d+$")).as_py() or 0) > 0.5
+    if not has_decimals and (not pc.any(is_mark).as_py() or pc.any(matches(text, r"^0\d")).as_py()):
         return cells
     try:
-        return pa.array(_cells.numbers(text, "feature"), from_pandas=True)
+        return pa.array(numbers(text, "feature"), from_pandas=True)
     except _core.CellError as error:
         if not has_decimals:
             return cells
@@ -46,25 +49,6 @@ def typed(name: str, column: Any) -> pa.Array:
         raise ValueError(
             f"{name!r} has numbers, but row {row} has {cells[row].as_py()!r:.80}"
         ) from None
-
-
-def _matches(text: pa.Array, pattern: str) -> pa.Array:
-    return pc.match_substring_regex(text, pattern)
-
-
-def _dates(name: str, text: pa.Array) -> pa.Array | None:
-    if pc.all(_matches(text, r"^\d{4}-\d\d-\d\d")).as_py():
-        with suppress(_core.CellError):
-            return pa.array(_cells.times(text), from_pandas=True)
-    if not pc.all(_matches(text, r"^\w+\W+\w+\W+\w+$")).as_py():
-        return None
-    spaced = pc.replace_substring_regex(text, r"\W+", " ")
-    has_year = pc.all(_matches(spaced, r"^\d{4} | \d{4}$")).as_py()
-    readings = (pc.strptime(spaced, form, "s", error_is_null=True) for form in _DATES)
-    found = [dates for dates in readings if has_year and dates.null_count == text.null_count]
-    if len(found) > 1 and not found[0].equals(found[1]):
-        raise ValueError(f"{name!r} may have the day or the month first: give it as dates")
-    return found[0] if found else None
 
 
 def _with_lists_throughout(column: Any) -> Any:
@@ -87,13 +71,13 @@ def _is_list(cells: pa.Array) -> bool:
 def as_numbers(name: str, cells: pa.Array, expected: bool) -> NDArray[np.float32] | None:
     """A row for each cell, with NaN in the gaps, unless they are categories or tags."""
     if pa.types.is_date(cells.type) or pa.types.is_timestamp(cells.type):
-        return _cells.times(cells).astype(np.float32)[:, None]
+        return _dates.seconds(cells).astype(np.float32)[:, None]
     values = cells.flatten() if _is_list(cells) else cells
     kinds = pa.types.is_floating, pa.types.is_integer, pa.types.is_decimal, pa.types.is_boolean
     if not any(is_kind(values.type) for is_kind in kinds):
         return None
     with np.errstate(over="ignore"):  # The core refuses the infinity, with its row.
-        flat = _cells.numbers(values, "feature").astype(np.float32)
+        flat = numbers(values, "feature").astype(np.float32)
     if not _is_list(cells):
         return flat[:, None]
 

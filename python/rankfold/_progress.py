@@ -1,25 +1,55 @@
-"""A progress bar that appears only once a fit has proved slow."""
+"""Watching a fit: a bar that appears only once it has proved slow, and a deadline."""
 
 from __future__ import annotations
 
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TypeVar
 
 from rankfold import _core
 
+T = TypeVar("T")
+
 _QUIET_SECONDS = 1.0
+_deadline: ContextVar[float | None] = ContextVar("deadline", default=None)
+
+
+class OutOfTimeError(Exception):
+    pass
+
+
+@contextmanager
+def fits_until(deadline: float) -> Iterator[None]:
+    """A fit without a bar that ends an epoch after this `time.monotonic` raises OutOfTimeError."""
+    token = _deadline.set(deadline)
+    try:
+        yield
+    finally:
+        _deadline.reset(token)
+
+
+def counted(steps: Iterable[T], total: int | None, unit: str, wanted: bool | None) -> Iterable[T]:
+    """The steps, with a bar as `progress_bar` shows one."""
+    if not (is_watched() if wanted is None else wanted):
+        return steps
+    from tqdm import tqdm
+
+    delay = 0 if wanted else _QUIET_SECONDS
+    bar: Iterable[T] = tqdm(steps, total=total, unit=unit, delay=delay, leave=False)
+    return bar
 
 
 @contextmanager
 def progress_bar(
     wanted: bool | None, title: str, epochs: int
 ) -> Iterator[Callable[[_core.Epoch], None] | None]:
-    """Yields what to call after each epoch, or None if no one is watching."""
-    if not (_is_watched() if wanted is None else wanted):
-        yield None
+    """Yields what to call after each epoch, or None if nothing is watching."""
+    if not (is_watched() if wanted is None else wanted):
+        yield None if _deadline.get() is None else _check_deadline
         return
 
     show_at = time.monotonic() + (0 if wanted else _QUIET_SECONDS)
@@ -49,7 +79,12 @@ def progress_bar(
             bar.close()
 
 
-def _is_watched() -> bool:
+def _check_deadline(_: _core.Epoch) -> None:
+    if (deadline := _deadline.get()) is not None and time.monotonic() > deadline:
+        raise OutOfTimeError
+
+
+def is_watched() -> bool:
     if threading.current_thread() is not threading.main_thread():
         return False
     return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())

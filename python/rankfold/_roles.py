@@ -44,12 +44,26 @@ _NAMES = {
     "weight": [{"weight", "weights", "sampleweight", "confidence"}],
 }
 _SIDE_NAMES = {"text", "title", "description", "plot", "summary", "genres", "tags", "category"}
-_INDEX_OR_ID = re.compile(r"index|Unnamed: 0|(.*[\W_])?id|.*(Id|ID)")
+_TRAIT_NAMES = _SIDE_NAMES | {"name", "genre", "year", "age", "gender", "price", "score", "rating"}
+_INDEX_NAMES = ("", "index", "Unnamed: 0", "__index_level_0__")
+_TOTAL = re.compile(
+    r"((grand |sub)?totals?|sum|average|mean|count|summe|gesamt|totale|итого|합계|合計|合计|总计)"
+    r"( ?[:(].*| rows| ratings| items)?"
+)
+_INDEX_OR_ID = re.compile(r"index|Unnamed: 0|__index_level_0__|(.*[\W_])?id|.*(Id|ID)")
 _NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 
 
 def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
+
+
+def as_number(cell: str) -> float:
+    return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+
+
+def names_total(cell: str) -> bool:
+    return _TOTAL.fullmatch(cell.casefold()) is not None
 
 
 def _plain(name: object) -> str:
@@ -73,12 +87,42 @@ def is_side_header(cells: list[str]) -> bool:
     if len(cells) < 2 or not any(cells[1:]) or is_number(cells[0]):
         return False
     is_numbered = len(cells) > 3 and cells[1:] == [*map(str, range(len(cells) - 1))]
-    return is_numbered or names_ids(cells[0]) or any(_plain(cell) in _SIDE_NAMES for cell in cells)
+    has_empty_corner = not cells[0] and len(cells) > 2 and all(cells[1:])
+    is_known = any(_plain(cell) in _SIDE_NAMES or _is_surely_id(cell) for cell in cells)
+    return is_numbered or has_empty_corner or names_ids(cells[0]) or is_known
+
+
+def _is_surely_id(name: str) -> bool:
+    tiers = (tier for role in ("user", "item") for tier in _NAMES[role][:2])
+    return _plain(name) in ("id", "parentasin") or any(_plain(name) in tier for tier in tiers)
+
+
+def find_id(
+    names: Sequence[object], choice: Choice, has_header: bool, sample: Callable[[int], list[str]]
+) -> int:
+    """The position of a side table's ids: the first, unless that column has none and another is
+    named as ids are."""
+    if choice is not None:
+        return _position("id", choice, names, has_header)
+    first = int(starts_with_row_numbers(names) or (len(names) > 1 and not sample(0)))
+    name, cells = str(names[first]), sample(first)
+    others = [k for k in range(first + 1, len(names)) if _is_surely_id(str(names[k]))]
+    could_be_ids = (
+        _plain(name) not in _TRAIT_NAMES
+        and len(set(cells)) == len(cells)
+        and not any(re.search(r"\s|^-?\d*[.,]\d*[1-9]$|^[\[{]|\d[-/.]\d+[-/.]\d", c) for c in cells)
+    )
+    if not others or could_be_ids or _is_surely_id(name) or _INDEX_OR_ID.fullmatch(name):
+        return first
+    if len(others) > 1:
+        listed = _listed([names[k] for k in others])
+        raise ValueError(f"the id column could be any of {listed}: choose with id=")
+    return others[0]
 
 
 def starts_with_row_numbers(names: Sequence[object]) -> bool:
     """Whether a frame's index was saved in front of a side table's ids."""
-    return len(names) > 2 and names[0] in ("", "index", "Unnamed: 0") and names_ids(str(names[1]))
+    return len(names) > 2 and names[0] in _INDEX_NAMES and names_ids(str(names[1]))
 
 
 def find_roles(
@@ -116,7 +160,7 @@ def find_roles(
         found |= zip(in_order, unclaimed(), strict=False)
 
     for role in ("user", "item"):
-        if role not in found:
+        if role in chosen and role not in found:
             raise ValueError(f"found no {role} column among {_listed(names)}: name it with {role}=")
     if "rating" not in open_roles or "rating" in found:
         return found

@@ -11,8 +11,36 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rankfold import _core
-from rankfold._roles import Choice, find_roles
+from rankfold import _core, _options
+from rankfold._clock import in_seconds
+from rankfold._roles import Choice, as_number, find_roles, is_number
+
+
+@dataclass(frozen=True)
+class Notation:
+    """How cells are spelled, where they cannot say so themselves."""
+
+    missing: tuple[str, ...] = ()
+    decimal: str | None = None
+    dayfirst: bool | None = None
+
+    @classmethod
+    def of(cls, missing: Any, decimal: str | None, dayfirst: bool | None) -> Notation:
+        markers = [] if missing is None else [missing] if _is_single(missing) else missing
+        if decimal not in (None, ".", ","):
+            raise ValueError(f"decimal must be '.' or ',', not {decimal!r}")
+        order = None if dayfirst is None else _options.flag("dayfirst", dayfirst)
+        return cls(tuple(map(str, markers)), decimal, order)
+
+    @property
+    def numbers(self) -> list[float]:
+        """The markers that are numbers, which match however a cell spells them."""
+        return [as_number(marker) for marker in self.missing if is_number(marker)]
+
+    def without_missing(self, values: NDArray[Any]) -> NDArray[Any]:
+        if not self.numbers:
+            return values
+        return np.where(np.isin(values, np.array(self.numbers, values.dtype)), np.nan, values)
 
 
 @dataclass
@@ -21,6 +49,7 @@ class Table:
     names: dict[str, object]
     locate: Callable[[int], str] = "row {}".format
     from_text: bool = False  # Then ids that all spell integers were given as integers.
+    notation: Notation = Notation()
 
     def add(self, role: str, name: str, column: Any) -> None:
         """A single value stands for a column of them."""
@@ -45,11 +74,18 @@ class Table:
         if column is None:
             return None
         if not _is_array(column, "biuf"):
-            from rankfold import _cells
+            from rankfold import _cells, _dates, _numbers
 
-            column = _cells.times(column) if role == "time" else _cells.numbers(column, role)
+            column = _cells.to_arrow(column)
+            if role == "time" and _dates.are_dates(column):
+                return _dates.seconds(column, self.notation.dayfirst)
+            missing = self.notation.missing if role == "rating" else ()
+            column = _numbers.numbers(column, role, self.notation.decimal, missing)
         with np.errstate(over="ignore"):  # The core refuses the infinity, with its row.
-            return np.require(column, dtype, ["C", "A"])
+            column = np.require(column, dtype, ["C", "A"])
+        if role == "time":
+            return in_seconds(column, self.names[role])
+        return self.notation.without_missing(column) if role == "rating" else column
 
     @contextmanager
     def located_errors(self) -> Iterator[None]:
@@ -83,13 +119,16 @@ def from_frame(frame: Any, chosen: Mapping[str, Choice]) -> Table:
 
 
 def pairs_of_frame(frame: Any, with_times: bool) -> Table:
-    """Its users and items. Without a header, times are the last of four columns, as in a file."""
+    return from_frame(frame, pair_roles(columns_of(frame)[0], with_times))
+
+
+def pair_roles(names: list[Any], with_times: bool) -> dict[str, Choice]:
+    """Users and items. Without a header, times are the last of four columns, as for ratings."""
     chosen: dict[str, Choice] = {"user": None, "item": None}
     if with_times:
-        names, _ = columns_of(frame)
         by_position = 3 if len(names) == 4 else False
         chosen["time"] = by_position if names == list(range(len(names))) else None
-    return from_frame(frame, chosen)
+    return chosen
 
 
 def from_pairs(users: Any, items: Any) -> Table:
@@ -107,6 +146,8 @@ def id_column(ids: Any, name: str) -> _core.Ids:
     """From a column of ids, or a single one."""
     if (few := _few_plain_ids(ids)) is not None:
         return few
+    if len(getattr(ids, "columns", ())) == 1:
+        ids = columns_of(ids)[1](0)
     if not _is_single(ids) and (
         getattr(ids, "ndim", 1) != 1 or not hasattr(ids, "__getitem__") or hasattr(ids, "columns")
     ):

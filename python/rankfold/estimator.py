@@ -5,23 +5,26 @@ from __future__ import annotations
 import dataclasses
 import os
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rankfold import _core, _options
 from rankfold._progress import progress_bar
+from rankfold._scikit import ScikitModel, is_one_column, labelled
 from rankfold._table import given_ids
 from rankfold.ratings import Ratings, data_of, new_rows, warn_of_repeats
-from rankfold.serving import Serving
+
+if TYPE_CHECKING:
+    from rankfold.tuning import Tuning
 
 Self = TypeVar("Self", bound="Estimator")
 _Features = dict[str, _core.Content]
 
 
 @dataclasses.dataclass(kw_only=True, eq=False, repr=False)
-class Estimator(Serving):
+class Estimator(ScikitModel):
     """The calls that all models share, and the options that they take wherever one applies.
 
     Parameters
@@ -34,6 +37,8 @@ class Estimator(Serving):
         With ``validation=``, stop after this many epochs without a better score.
     reg : float, optional
         The penalty; each model says on what. By default it is chosen from the ratings.
+    reg_scale : float, optional
+        In place of ``reg``: what to multiply the chosen penalty by.
     reg_user_bias, reg_item_bias : float, optional
         The penalty on a squared bias, charged once a user or item: 5 pulls a bias to zero as
         five ratings at the mean would. By default they are learned from the ratings.
@@ -48,6 +53,10 @@ class Estimator(Serving):
 
     progress: bool | None = None
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.tuning_: Tuning | None = None  # What `tune` found, if this model came from it.
+
     def fit(self: Self, train: Any, validation: Any = None) -> Self:
         """Learn from ratings. If this fails or is interrupted, the model stays as it was.
 
@@ -56,7 +65,8 @@ class Estimator(Serving):
         train : Ratings or frame
         validation : Ratings or frame, optional
             If given, training stops early and keeps the epoch with the best score on these: the
-            RMSE or, for a model of events, NDCG@10.
+            RMSE or, for a model of events, NDCG@10. Or, as in scikit-learn's ``fit(X, y)``, one
+            column: the ratings of the pairs in ``train``.
         """
         return self._fit(train, validation)
 
@@ -153,6 +163,8 @@ class Estimator(Serving):
         item_features: _Features | None = None,
     ) -> Self:
         options, threads = self._core_options(), self.threads
+        if is_one_column(validation):
+            train, validation = labelled(train, validation, threads), None
         data = data_of(train, threads)
         held_out = None if validation is None else data_of(validation, threads)
         epochs = getattr(self, "epochs", 0)

@@ -1,18 +1,20 @@
-"""How well a model does on ratings that it has not seen. docs/evaluation.md has the formulas."""
+"""How well a model does on ratings that it has not seen."""
 
 from __future__ import annotations
 
-import re
+import dataclasses
+import time
 from collections.abc import Iterable
 from typing import Any
 
-from rankfold import _lists, _options
+import numpy as np
+from numpy.typing import NDArray
+
+from rankfold._metrics import Metrics, usual_metrics
+from rankfold._progress import counted
 from rankfold.estimator import Estimator
 from rankfold.ratings import data_of
-
-_ERRORS = ("rmse", "mae")
-_RANKINGS = ("precision", "recall", "ndcg", "map", "mrr", "hit_rate", "coverage")
-_FOR_EVENTS = ("ndcg@10", "precision@10", "recall@10")
+from rankfold.splits import kfold
 
 
 def evaluate(
@@ -26,6 +28,8 @@ def evaluate(
     include_seen: bool = False,
 ) -> dict[str, float]:
     """Score a fitted model on every test rating, each counted once whatever its weight.
+
+    If some of the pairs were in its training set, a `LeakWarning` gives the count.
 
     Parameters
     ----------
@@ -55,43 +59,70 @@ def evaluate(
     >>> list(rf.evaluate(rf.Popular().fit(train), test, ["recall@5"], min_rating=4))
     ['recall@5', 'count', 'cold', 'users']
     """
-    fitted, threads = model._fitted(), _options.threads(model.threads)
-    if metrics is None:
-        metrics = _ERRORS if fitted.predicts_ratings else _FOR_EVENTS
-    names = [metrics] if isinstance(metrics, str) else list(metrics)
-    rankings = parse_rankings(names)
-    if not names:
-        raise ValueError("metrics is empty")
-    if not rankings and (include_seen or any(x is not None for x in (min_rating, among, exclude))):
-        raise ValueError(
-            "min_rating, among, exclude and include_seen apply only to ranking metrics: "
-            "ask for one, such as ndcg@10"
-        )
-    least = None if min_rating is None else _options.real("min_rating", min_rating)
-    rules = _lists.rules(among, exclude, _options.flag("include_seen", include_seen))
-    data = data_of(test, threads)
-
-    found: dict[str, float] = {}
-    if set(names) & set(_ERRORS):
-        found |= fitted.evaluate(data, threads)
-    if rankings:
-        cutoffs = sorted({k for _, k in rankings.values()})
-        recommender = model._lists(fitted).recommender
-        scores, users, cold = recommender.evaluate(data, cutoffs, least, rules, threads)
-        found |= {name: getattr(scores[cutoffs.index(k)], m) for name, (m, k) in rankings.items()}
-        found |= {"count": len(data), "cold": cold, "users": users}
-    return {name: found[name] for name in (*names, "count", "cold", "users") if name in found}
+    names = usual_metrics([model]) if metrics is None else metrics
+    chosen = Metrics(names, min_rating, among, exclude, include_seen)
+    train, data = model._fitted().ratings, data_of(test, model.threads)
+    scores = chosen.score(model, data)
+    chosen.warn_of_leaks(train, data, model.threads)
+    return scores
 
 
-def parse_rankings(names: Iterable[str]) -> dict[str, tuple[str, int]]:
-    """The metric and the list length in each name but RMSE's and MAE's."""
-    rankings = {}
-    for name in names:
-        if name in _ERRORS:
-            continue
-        parts = re.fullmatch(r"(\w+)@([1-9][0-9]{0,17})", str(name))
-        if parts is None or parts[1] not in _RANKINGS:
-            known = ", ".join([*_ERRORS, *(f"{metric}@k" for metric in _RANKINGS)])
-            raise ValueError(f"metrics must be among {known}, for a k such as 10, not {name!r}")
-        rankings[name] = parts[1], int(parts[2])
-    return rankings
+def cross_validate(
+    model: Estimator,
+    ratings: Any,
+    folds: int = 5,
+    metrics: Iterable[str] | None = None,
+    *,
+    seed: int = 0,
+    min_rating: float | None = None,
+    **side_data: Any,
+) -> dict[str, NDArray[Any]]:
+    """Fit a copy of the model on each training set of `kfold`, and `evaluate` it on the rest.
+
+    Parameters
+    ----------
+    model : Estimator
+        It gives the options, and does not change.
+    ratings, folds, seed
+        As in `kfold`.
+    metrics, min_rating
+        As in `evaluate`.
+    **side_data
+        For ``fit``, such as ``item_text``.
+
+    Returns
+    -------
+    dict
+        What `evaluate` returns, and ``fit_seconds``, each as an array with an entry for each fold.
+
+    Examples
+    --------
+    >>> scores = rf.cross_validate(rf.SGD(), rf.datasets.generate(300, 100, 10_000), folds=3)
+    >>> scores["rmse"].shape, bool(scores["rmse"].mean() < 1)
+    ((3,), True)
+    """
+    chosen = None if metrics is None else Metrics(metrics, min_rating)  # A typo costs no fit.
+    rows = []
+    for train, test in counted(kfold(ratings, folds, seed), folds, "fold", checked(model).progress):
+        fitted, seconds = fit_copy(model, train, side_data)
+        chosen = chosen or Metrics(usual_metrics([fitted]), min_rating)
+        rows.append(chosen.score(fitted, test._data) | {"fit_seconds": seconds})
+    return {name: np.array([row[name] for row in rows]) for name in rows[0]}
+
+
+def fit_copy(
+    model: Estimator, train: Any, side_data: dict[str, Any], **options: Any
+) -> tuple[Estimator, float]:
+    """A model of its kind and options, but for these, fitted without a bar; and the seconds."""
+    copy = dataclasses.replace(model, **options, progress=False)
+    started = time.perf_counter()
+    copy.fit(train, **side_data)
+    seconds = time.perf_counter() - started
+    copy.progress = model.progress
+    return copy, seconds
+
+
+def checked(model: object) -> Estimator:
+    if not isinstance(model, Estimator):
+        raise TypeError(f"expected a model, such as rf.SGD(), not {model!r:.60}")
+    return model

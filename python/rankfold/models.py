@@ -49,6 +49,7 @@ class _FactorModel(_RatingModel):
     biases: bool = True
     reg_user: float | None = None
     reg_item: float | None = None
+    reg_scale: float | None = None
     init: str | tuple[ArrayLike, ArrayLike] = "normal"
 
     def _set_option(self, options: _core.Options, field: Field[Any], value: Any) -> None:
@@ -206,6 +207,7 @@ class ImplicitALS(_EpochModel):
 
     epochs: int = 15
     rank: int = 64
+    reg_scale: float | None = None
     alpha: float | None = None
     confidence: str = "log"
     solver: str = "cg"

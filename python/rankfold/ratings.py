@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from rankfold import _core, _options
 from rankfold._roles import Choice
-from rankfold._table import Table, from_frame, given_ids
+from rankfold._table import Notation, Table, from_frame, given_ids
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -22,6 +22,10 @@ _DUPLICATES = {rule.name: rule for rule in _core.Duplicates if rule.name != "def
 
 class RatingsWarning(UserWarning):
     """Some rows were left out, merged or repaired."""
+
+
+class LeakWarning(RatingsWarning):
+    """Some test pairs were in the training set."""
 
 
 class Ratings:
@@ -37,6 +41,12 @@ class Ratings:
     duplicates : {"latest", "mean", "sum", "error"}, optional
         What to do with rows of the same user and item. By default the latest rating wins, with a
         warning, and events add up.
+    missing : number, str or list of them, optional
+        A rating that means "not rated", such as -1 or "?", beside empty cells and NaN.
+    decimal : {".", ","}, optional
+        The decimal mark of numbers that are text. It is needed only if ``1,234`` could be either.
+    dayfirst : bool, optional
+        For dates that are text. It is needed only if all could be either, as ``01/02/2024`` can.
     threads : int, optional
 
     Examples
@@ -57,38 +67,53 @@ class Ratings:
         time: Choice = None,
         weight: Choice = None,
         duplicates: str | None = None,
+        missing: Any = None,
+        decimal: str | None = None,
+        dayfirst: bool | None = None,
         threads: int | None = None,
     ) -> None:
         if isinstance(frame, Ratings):
             frame = frame.to_arrow()
         chosen = {"user": user, "item": item, "rating": rating, "time": time, "weight": weight}
-        self._data = build(from_frame(frame, chosen), duplicates, threads)
+        table = from_frame(frame, chosen)
+        table.notation = Notation.of(missing, decimal, dayfirst)
+        self._data = build(table, duplicates, threads)
 
     @classmethod
     def from_matrix(
-        cls, matrix: Any, *, duplicates: str | None = None, threads: int | None = None
+        cls,
+        matrix: Any,
+        *,
+        duplicates: str | None = None,
+        missing: Any = None,
+        threads: int | None = None,
     ) -> Ratings:
         """From a users x items matrix. The ids are its positions, from 0.
 
         In a dense matrix 0 and NaN are missing. In a SciPy sparse one, whatever is stored is a
-        rating, zeros included.
+        rating, zeros included. A marker given as ``missing`` is missing in both, and 0 is then a
+        rating.
 
         Examples
         --------
         >>> rf.Ratings.from_matrix([[5, 0, 1], [0, 0, 4]])
         <Ratings: 3 ratings, 2 users, 2 items>
         """
+        is_masked = np.ma.getmask(matrix)
         if not hasattr(matrix, "tocoo"):
-            matrix = np.asarray(np.ma.filled(np.ma.asarray(matrix), 0))
+            matrix = np.asarray(matrix)
         if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
             found = f"{matrix.ndim} dimensions of {matrix.dtype}"
             raise ValueError(f"a matrix must have two dimensions of numbers, not {found}")
+        markers = Notation.of(missing, None, None).numbers
         if isinstance(matrix, np.ndarray):
-            users, items = np.nonzero((matrix != 0) & (matrix == matrix))
+            is_gap = np.isin(matrix, [0] if missing is None else markers) | (matrix != matrix)
+            users, items = np.nonzero(~(is_gap | is_masked))
             values = matrix[users, items]
         else:
             stored = matrix.tocoo()
-            users, items, values = stored.row, stored.col, stored.data
+            kept = ~np.isin(stored.data, markers) if markers else slice(None)
+            users, items, values = stored.row[kept], stored.col[kept], stored.data[kept]
         columns = {"user": users, "item": items, "rating": values}
         table = Table(columns, {role: role for role in columns})
         table.locate = lambda k: f"matrix cell ({users[k]}, {items[k]})"
@@ -154,7 +179,7 @@ def new_rows(
     """As `data_of`, with the columns and the rule for duplicates that ``old`` has, unless others
     are ``given``. None if there is nothing in it."""
     chosen: dict[str, Any] = dict.fromkeys(
-        ("user", "item", "rating", "time", "weight", "duplicates")
+        ("user", "item", "rating", "time", "weight", "duplicates", "missing", "decimal", "dayfirst")
     )
     if foreign := given.keys() - chosen.keys():
         raise TypeError(f"update takes no option {min(foreign)!r}")
@@ -173,7 +198,9 @@ def new_rows(
             chosen["duplicates"] = old.duplicates.name
     chosen |= given
     duplicates = chosen.pop("duplicates")
+    notation = Notation.of(*map(chosen.pop, ("missing", "decimal", "dayfirst")))
     table = from_frame(rows.to_arrow() if isinstance(rows, Ratings) else rows, chosen)
+    table.notation = notation
     with table.located_errors():
         values = table.numbers("rating", np.float32)
     count = len(table.columns["user"])
@@ -223,9 +250,9 @@ def _rows(count: int) -> str:
     return "1 row" if count == 1 else f"{count} rows"
 
 
-def warn(text: str) -> None:
+def warn(text: str, kind: type[Warning] = RatingsWarning) -> None:
     """Warns at the first line of the caller's own code."""
     level, frame = 1, inspect.currentframe()
-    while frame is not None and frame.f_globals.get("__package__") == __package__:
+    while frame is not None and frame.f_globals.get("__name__", "").split(".")[0] == __package__:
         level, frame = level + 1, frame.f_back
-    warnings.warn(text, RatingsWarning, stacklevel=level)
+    warnings.warn(text, kind, stacklevel=level)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from rankfold import _options
 from rankfold._roles import Choice
+from rankfold._table import Notation
 from rankfold.ratings import Ratings, build
 
 if TYPE_CHECKING:
@@ -22,106 +23,117 @@ def read_ratings(
     rating: Choice = None,
     time: Choice = None,
     weight: Choice = None,
+    duplicates: str | None = None,
+    wide: bool = False,
+    missing: Any = None,
+    decimal: str | None = None,
+    dayfirst: bool | None = None,
     sep: str | None = None,
     header: bool | None = None,
     encoding: str = "utf-8",
-    duplicates: str | None = None,
+    sheet: str | int | None = None,
+    member: str | None = None,
     variable: str | None = None,
     threads: int | None = None,
 ) -> Ratings:
-    """Read a delimited text file, a MATLAB ``.mat`` file or a MatrixMarket ``.mtx`` file.
+    """Read delimited text, JSON Lines, Parquet, a spreadsheet, the Netflix Prize's blocks, or a
+    MATLAB or MatrixMarket matrix.
 
     Parameters
     ----------
     path : str or path
-        Text files may be compressed (``.gz``, ``.bz2``, ``.zst``).
-    user, item, rating, time, weight, duplicates, threads
+        It may be compressed (``.gz``, ``.zip``, ``.bz2``, ``.zst``), or a folder of Parquet files.
+    user, item, rating, time, weight, duplicates, missing, decimal, dayfirst, threads
         As for `Ratings`. Without a header, the columns are user, item, rating and time.
+    wide : bool
+        Whether it has a row for each user and a column for each item.
     sep : str, optional
         By default found from the first lines: a tab, ``::``, ``;``, ``|``, a comma or spaces.
     header : bool, optional
         Whether the first row names the columns. By default its contents decide.
     encoding : str
-    variable : str, optional
-        The matrix to read from a ``.mat`` file that holds several.
+    sheet, member, variable : str, optional
+        The sheet of a workbook, the file in a ``.zip`` or the matrix in a ``.mat``, if there are
+        several.
 
     Examples
     --------
     >>> ratings = rf.read_ratings("ratings.csv")  # doctest: +SKIP
+    >>> survey = rf.read_ratings("survey.xlsx", wide=True, missing=99)  # doctest: +SKIP
     >>> train = rf.read_ratings("movie_data.mat", variable="train")  # doctest: +SKIP
     """
-    path = Path(path).expanduser()
+    from rankfold._files import matrix
+    from rankfold._files.formats import open_grid
+    from rankfold._files.grid import Request, named_errors
+    from rankfold._files.rating_table import long_table, wide_table
+    from rankfold._files.source import open_source
+
     chosen = {"user": user, "item": item, "rating": rating, "time": time, "weight": weight}
-    is_mat = path.suffix.lower() == ".mat"
-    if variable is not None and not is_mat:
-        raise ValueError(f"variable= applies only to .mat files, not to {path}")
-    path.open("rb").close()  # The same error for a missing file, whichever library would read it.
+    notation, wide = Notation.of(missing, decimal, dayfirst), _options.flag("wide", wide)
+    request = Request(None if wide else chosen, sep, header, encoding, sheet, variable)
+    source = open_source(Path(path).expanduser(), member)
+    is_matrix = source.suffix in matrix.SUFFIXES
+    for role, choice in chosen.items():
+        if choice is not None and (is_matrix or (wide and role != "user")):
+            raise ValueError(f"{role}= does not apply to a matrix such as {source.name}")
 
-    if is_mat or path.name.lower().endswith((".mtx", ".mtx.gz", ".mtx.bz2")):
-        for name, value in (*chosen.items(), ("sep", sep), ("header", header)):
-            if value is not None:
-                raise ValueError(f"{name}= does not apply to a matrix file such as {path}")
-        try:
-            matrix = _read_mat(path, variable) if is_mat else _read_matrix_market(path)
-            return Ratings.from_matrix(matrix, duplicates=duplicates, threads=threads)
-        except (ValueError, OSError, EOFError, OverflowError) as error:
-            raise ValueError(f"{path}: {error}") from None
-
-    from rankfold._delimited import read_delimited
-
-    table = read_delimited(path, chosen, *_layout_options(sep, header), encoding)
+    if is_matrix:
+        cells = matrix.read_matrix(source, request)
+        with named_errors(source.name):
+            return Ratings.from_matrix(
+                cells, duplicates=duplicates, missing=missing, threads=threads
+            )
+    grid = open_grid(source, request)
+    if wide and header is None and not grid.has_header:
+        raise ValueError(f"{grid.name}: the first row may be item ids or ratings: set header=")
+    table = wide_table(grid, user, notation) if wide else long_table(grid, chosen, notation)
     return Ratings._of(build(table, duplicates, threads))
 
 
 def read_table(
     path: str | os.PathLike[str],
     *,
+    id: str | int | None = None,
+    missing: Any = None,
+    decimal: str | None = None,
+    dayfirst: bool | None = None,
     sep: str | None = None,
     header: bool | None = None,
     encoding: str = "utf-8",
+    sheet: str | int | None = None,
+    member: str | None = None,
+    variable: str | None = None,
 ) -> pa.Table:
-    """Read side data, such as item texts, from delimited text whose first column is the id.
+    """Read side data, such as items' titles, from any kind of file that `read_ratings` reads.
 
-    Ids are read as `read_ratings` reads them. Another column becomes numbers if all of its cells
-    are; empty cells are null. Without a header the names are ``id``, ``1``, ``2`` and so on. The
-    options are those of `read_ratings`.
+    The first column of the result is the id. Another column of text becomes numbers or dates if
+    all of its cells are; empty cells are null. Without a header the names are ``id``, ``1``, ``2``
+    and so on.
+
+    Parameters
+    ----------
+    path : str or path
+    id : str or int, optional
+        The name or position of the ids. By default the first column, unless that plainly holds
+        something else and another is named as ids are.
+    missing : number, str or list of them, optional
+        A cell that is to be null.
+    decimal, dayfirst, sep, header, encoding, sheet, member, variable
+        As for `read_ratings`.
 
     Examples
     --------
     >>> movies = rf.read_table("movies.csv")  # doctest: +SKIP
     """
-    from rankfold._side_table import read_side_table
+    from rankfold._files import matrix
+    from rankfold._files.formats import open_grid
+    from rankfold._files.grid import Request
+    from rankfold._files.side_table import side_table, table_of_matrix
+    from rankfold._files.source import open_source
 
-    path = Path(path).expanduser()
-    path.open("rb").close()
-    return read_side_table(path, *_layout_options(sep, header), encoding)
-
-
-def _layout_options(sep: str | None, header: bool | None) -> tuple[str | None, bool | None]:
-    if sep is not None and (not isinstance(sep, str) or not sep or set(sep) & set('"\r\n')):
-        raise ValueError(f"sep must be text without quotes or line ends, not {sep!r}")
-    return sep, None if header is None else _options.flag("header", header)
-
-
-def _read_mat(path: Path, variable: str | None) -> Any:
-    import scipy.io
-
-    try:
-        contents = scipy.io.loadmat(path, variable_names=variable and [variable], spmatrix=False)
-    except NotImplementedError:
-        raise ValueError("version 7.3 files cannot be read: save it with '-v7'") from None
-    except MemoryError:
-        raise
-    except Exception as error:  # SciPy raises many kinds on a damaged file.
-        raise ValueError(f"this is not a whole MATLAB file ({error})") from None
-    matrices = [value for name, value in contents.items() if not name.startswith("__")]
-    if len(matrices) != 1:
-        names = ", ".join(name for name, _, _ in scipy.io.whosmat(path))
-        raise ValueError(f"choose one of its matrices with variable=: {names}")
-    return matrices[0]
-
-
-def _read_matrix_market(path: Path) -> Any:
-    import scipy.io
-
-    return scipy.io.mmread(path, spmatrix=False)
+    notation = Notation.of(missing, decimal, dayfirst)
+    request = Request(None, sep, header, encoding, sheet, variable)
+    source = open_source(Path(path).expanduser(), member)
+    if source.suffix in matrix.SUFFIXES:
+        return table_of_matrix(source.name, matrix.read_matrix(source, request), id, notation)
+    return side_table(open_grid(source, request), id, notation)

@@ -148,7 +148,10 @@ struct Scores {
   std::int64_t cold = 0;  ///< How many of them have an unknown user or item.
 };
 
-/// Refuses a model of events.
+/// Throws std::invalid_argument for a model of events, or a test set without ratings.
+void check_errors_apply(const Model& model, const Ratings& test);
+
+/// It makes that check first.
 Scores evaluate(const Model& model, const Ratings& test, const Execution& execution = {});
 
 /// Rows of rank + 2 floats, end to end, in the order of the ids. A user's is its factors, 1, and

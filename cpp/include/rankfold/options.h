@@ -57,6 +57,7 @@ struct FactorOptions : RatingOptions {
   bool biases = true;
   std::optional<double> reg_user{};  ///< On the user factors; overrides reg.
   std::optional<double> reg_item{};
+  std::optional<double> reg_scale{};  ///< Multiplies factor penalties that are left unset.
   Init init = Init::kNormal;
   std::vector<float> user_start;  ///< users x rank, row by row, in the order of Ratings::users.
   std::vector<float> item_start;
@@ -157,6 +158,7 @@ struct ImplicitAlsOptions : EpochOptions {
   ImplicitAlsOptions() { epochs = 15; }
 
   int rank = 64;
+  std::optional<double> reg_scale{};  ///< Multiplies the penalty, if that is left unset.
   std::optional<double> alpha{};
   Confidence confidence = Confidence::kLog;
   Solver solver = Solver::kConjugateGradient;
@@ -269,6 +271,7 @@ void for_each_option(Options& options, const Visit& visit) {
   RANKFOLD_OPTION(biases);
   RANKFOLD_OPTION(reg_user);
   RANKFOLD_OPTION(reg_item);
+  RANKFOLD_OPTION(reg_scale);
   RANKFOLD_OPTION(init);
   RANKFOLD_OPTION(learning_rate);
   RANKFOLD_OPTION(learning_rate_user);

@@ -79,8 +79,9 @@ struct RankingTest {
 
 struct RankingReport {
   std::vector<RankingScores> scores;  ///< One for each cutoff.
-  std::int64_t users = 0;  ///< Those with a relevant test rating. The others are left out.
-  std::int64_t cold = 0;   ///< Test ratings with an unknown user or item.
+  std::vector<Index> users;  ///< Those with a relevant rating, as positions in the test set's ids.
+  std::vector<std::vector<RankingScores>> by_user;  ///< For each cutoff, and each of those users.
+  std::int64_t cold = 0;                            ///< Test ratings with an unknown user or item.
 };
 
 /// A model, with its items laid out for search. Make one and keep it: it is cheap to copy, and any

@@ -38,4 +38,8 @@ Split split_by_time(const Ratings& ratings, TestSize test, const Execution& exec
 /// one rating for training. Equal times are put in a fixed pseudo-random order.
 Split split_latest(const Ratings& ratings, TestSize test, const Execution& execution = {});
 
+/// How many of the test set's pairs the training set has too. No split above leaves any.
+std::int64_t count_leaked(const Ratings& train, const Ratings& test,
+                          const Execution& execution = {});
+
 }  // namespace rankfold

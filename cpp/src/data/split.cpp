@@ -5,6 +5,7 @@
 #include <tuple>
 #include <vector>
 
+#include "data/encode_ids.h"
 #include "data/sparse.h"
 #include "support/random.h"
 #include "support/require.h"
@@ -139,6 +140,29 @@ Split split_latest(const Ratings& ratings, TestSize test, const Execution& execu
       }
     });
     return divide(ratings, is_test, team);
+  });
+}
+
+std::int64_t count_leaked(const Ratings& train, const Ratings& test, const Execution& execution) {
+  return Team::run(execution, 8 * test.size(), [&](const Team& team) {
+    const Array<Index> user_of = translate(test.users, train.users, team);
+    const Array<Index> item_of = translate(test.items, train.items, team);
+    const SparseMatrix& seen = train.by_user;
+    return team.parallel_sum(row_cuts(test.by_user, 8), [&](auto begin, auto end) {
+      std::int64_t leaked = 0;
+      for (auto row = begin; row < end; ++row) {
+        if (user_of[row] == kUnknown) continue;
+        // Both sets sort their ids alike, so one walk along the two rows finds every match.
+        const Index* next = seen.indices.data() + seen.offsets[user_of[row]];
+        const Index* const last = next + seen.length(user_of[row]);
+        for (auto k = test.by_user.offsets[row]; k < test.by_user.offsets[row + 1]; ++k) {
+          const Index item = item_of[test.by_user.indices[k]];
+          while (next != last && *next < item) ++next;
+          leaked += next != last && *next == item;
+        }
+      }
+      return leaked;
+    });
   });
 }
 

@@ -228,13 +228,17 @@ Intervals predict_interval(const Model& model, const Ratings& pairs, double leve
   return intervals_from<Entries>(model, pairs, pairs.size(), level, unknown, execution);
 }
 
-Scores evaluate(const Model& model, const Ratings& test, const Team& team) {
+void check_errors_apply(const Model& model, const Ratings& test) {
   require(test.size() > 0, "there are no test ratings");
   require(model.predicts_ratings,
           "rmse and mae do not apply to a model of events, whose scores only rank: ",
           "use a ranking metric, such as ndcg@10");
   require(model.counts_events || !test.are_events,
           "rmse and mae need ratings, but the test set has no rating column");
+}
+
+Scores evaluate(const Model& model, const Ratings& test, const Team& team) {
+  check_errors_apply(model, test);
   const Entries entries(model, test, Unknown::kFallback, team);
   const auto totals =
       team.parallel_sum(Cuts::every(kBatch, test.size()), [&](auto begin, auto end) {

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include "data/encode_ids.h"
@@ -17,6 +18,7 @@ constexpr auto kMeans = {&RankingScores::precision, &RankingScores::recall,
 
 /// The test users who have a relevant rating, and their relevant items, as positions in the model.
 struct Targets {
+  std::vector<Index> rows;  // In the test set.
   std::vector<Index> users;
   std::vector<std::int64_t> offsets{0};
   std::vector<Index> items;  // Rising for each user. Unknown ones count, but cannot be hit.
@@ -38,6 +40,7 @@ struct Targets {
       if (std::ssize(items) == offsets.back()) continue;
       const auto first = items.begin() + offsets.back();
       if (!std::is_sorted(first, items.end())) std::sort(first, items.end());
+      rows.push_back(row);
       users.push_back(user_of[row]);
       offsets.push_back(std::ssize(items));
     }
@@ -105,14 +108,14 @@ RankingReport evaluate(const Ranker& ranker, const Ratings& test, const RankingT
   };
   ranker.for_each_list(targets.users, n, settings.filter, team, [](std::int64_t) {}, score);
 
-  RankingReport report{std::vector<RankingScores>(cutoffs.size()), std::ssize(targets.users),
+  RankingReport report{std::vector<RankingScores>(cutoffs.size()), targets.rows, std::move(by_user),
                        targets.cold};
   for (std::size_t c = 0; c < cutoffs.size(); ++c) {
     RankingScores& mean = report.scores[c];
-    for (const RankingScores& user : by_user[c]) {
+    for (const RankingScores& user : report.by_user[c]) {
       for (const auto metric : kMeans) mean.*metric += user.*metric;
     }
-    for (const auto metric : kMeans) mean.*metric /= static_cast<double>(report.users);
+    for (const auto metric : kMeans) mean.*metric /= static_cast<double>(report.users.size());
     mean.coverage = static_cast<double>(std::ranges::count(listed[c], 1)) / model.item_ids.size();
   }
   return report;

@@ -36,6 +36,11 @@ void check_epochs(const EpochOptions& options) {
   check_range("reg", options.reg, 0, kHuge);
 }
 
+void check_reg_scale(const auto& options) {
+  check_range("reg_scale", options.reg_scale, 1e-3, 1e3);
+  require(!options.reg_scale || !options.reg, "reg_scale scales the default: give it or reg");
+}
+
 void check_ratings(const RatingOptions& options) {
   check_epochs(options);
   check_range("reg_user_bias", options.reg_user_bias, 0, kHuge);
@@ -45,6 +50,7 @@ void check_ratings(const RatingOptions& options) {
 void check_factors(const FactorOptions& options) {
   check_ratings(options);
   check_rank(options.rank);
+  check_reg_scale(options);
   check_range("reg_user", options.reg_user, 0, kHuge);
   check_range("reg_item", options.reg_item, 0, kHuge);
   for (const auto* start : {&options.user_start, &options.item_start}) {
@@ -98,6 +104,7 @@ void check(const AlsOptions& options) {
 void check(const ImplicitAlsOptions& options) {
   check_epochs(options);
   check_rank(options.rank);
+  check_reg_scale(options);
   check_range("alpha", options.alpha, 0, kHuge);
   check_range("steps", options.steps, 1, kMaxSteps);
 }

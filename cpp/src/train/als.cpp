@@ -42,7 +42,8 @@ class Penalties {
     const double sparseness = std::sqrt(static_cast<double>(summary.users.size()) / summary.count) +
                               std::sqrt(static_cast<double>(summary.items.size()) / summary.count);
     const double usual = summary.count / static_cast<double>(rows.size());
-    scale_ = (options.nonnegative ? 0.48 : 0.72) * sparseness * std::pow(usual, 1 - kPower);
+    scale_ = options.reg_scale.value_or(1) * (options.nonnegative ? 0.48 : 0.72) * sparseness *
+             std::pow(usual, 1 - kPower);
     for (const RowTotal& row : rows)
       scales_.push_back(static_cast<float>(scale_ * std::pow(row.weight, kPower)));
   }

@@ -38,15 +38,17 @@ double default_penalty(const Summary& summary, double noise, bool biases) {
 // One side's settings, in standard units. Factors scale as sqrt(spread) and biases as spread; the
 // rest follows from the objective.
 kernels::DescentJob settings(const SideOptions& side, double bias_penalty, const Start& start,
-                             const Summary& summary, bool biases) {
+                             const Summary& summary, const FactorOptions& options) {
   const double unit = summary.spread * summary.mean_weight;
   const double bias_share = side.learning_rate ? summary.per_spread : kBiasShare;
   kernels::DescentJob job{};
-  job.penalty = static_cast<float>(side.reg ? *side.reg / unit
-                                            : default_penalty(summary, start.noise, biases));
+  job.penalty =
+      static_cast<float>(side.reg ? *side.reg / unit
+                                  : options.reg_scale.value_or(1) *
+                                        default_penalty(summary, start.noise, options.biases));
   job.bias_penalty = static_cast<float>(bias_penalty);
   job.rate = static_cast<float>(2 * side.learning_rate.value_or(0) * unit);
-  job.bias_share = static_cast<float>(biases ? bias_share : 0);
+  job.bias_share = static_cast<float>(options.biases ? bias_share : 0);
   return job;
 }
 
@@ -118,14 +120,14 @@ class GradientDescent final : public Trainer {
                   const GradientDescentOptions& options, const Team& team)
       : user_order_(summary.users),
         item_order_(summary.items),
-        user_step_(train.by_user, user_order_, item_order_,
-                   settings(user_options(options), start.user_bias_penalty, start, summary,
-                            options.biases),
-                   options.rank, summary, team),
-        item_step_(transpose(train.by_user, team).finish(), item_order_, user_order_,
-                   settings(item_options(options), start.item_bias_penalty, start, summary,
-                            options.biases),
-                   options.rank, summary, team),
+        user_step_(
+            train.by_user, user_order_, item_order_,
+            settings(user_options(options), start.user_bias_penalty, start, summary, options),
+            options.rank, summary, team),
+        item_step_(
+            transpose(train.by_user, team).finish(), item_order_, user_order_,
+            settings(item_options(options), start.item_bias_penalty, start, summary, options),
+            options.rank, summary, team),
         users_(user_step_.to_slices(start.users)),
         items_(item_step_.to_slices(start.items)),
         next_users_(users_),

@@ -88,9 +88,10 @@ class ImplicitAls final : public Trainer {
                      team),
         item_solver_(transpose(user_solver_.entries(), team), options.rank, options.solver,
                      options.steps, team),
-        objective_{.penalty = static_cast<float>(
-                       options.reg.value_or(default_penalty(summary, confidences.mean_excess))),
-                   .missing_weight = 1},
+        objective_{
+            .penalty = static_cast<float>(options.reg.value_or(
+                options.reg_scale.value_or(1) * default_penalty(summary, confidences.mean_excess))),
+            .missing_weight = 1},
         rule_{.target = options.confidence == Confidence::kLog ? FoldInRule::Target::kLogCount
                                                                : FoldInRule::Target::kLinearCount,
               .users = {objective_.penalty},

@@ -59,8 +59,8 @@ class SettingsChooser {
   // Noise alone gives singular values that grow with sparseness, and a factor must beat them.
   PowerLaw default_penalty(double usual_count) const {
     const double sparseness = 1 / std::sqrt(per_user_) + 1 / std::sqrt(per_item_);
-    const double per_rating =
-        (starts_small() ? 0.28 : 0.35) * start_.noise * std::pow(sparseness, 0.7);
+    const double per_rating = options_.reg_scale.value_or(1) * (starts_small() ? 0.28 : 0.35) *
+                              start_.noise * std::pow(sparseness, 0.7);
     return {.scale = per_rating * std::pow(usual_count, 0.25), .power = 0.75};
   }
 

@@ -8,53 +8,55 @@ import io
 import itertools
 import re
 from collections.abc import Iterator
-from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
 from rankfold._cells import has_empty_text
-from rankfold._layout import SPACES, STAND_IN, Layout
+from rankfold._files.layout import SPACES, STAND_IN, Layout
+from rankfold._files.source import Text
 
 
 class Rows:
-    def __init__(self, path: Path, text: bytes, layout: Layout, wanted: list[int]) -> None:
-        self.path, self.layout, self.wanted = path, layout, wanted
+    def __init__(self, source: Text, body: memoryview, layout: Layout) -> None:
+        self.source, self.layout = source, layout
         self.delimiter = layout.separator
+        self.text: bytes | memoryview = body
         if layout.separator == SPACES:
-            text = _single_spaced(text)
+            self.text = _single_spaced(bytes(body))
         elif len(layout.separator.encode()) > 1:
-            text = text.replace(layout.separator.encode(), STAND_IN.encode())
+            self.text = bytes(body).replace(layout.separator.encode(), STAND_IN.encode())
             self.delimiter = STAND_IN
-        self.has_quotes = b'"' in text
-        self.text = text
+        self.has_quotes = b'"' in source.data
+        self.is_ascii = source.data.isascii()
 
-    def parse(self) -> list[pa.ChunkedArray]:
-        """The wanted columns, trimmed, without the rows in which they are all empty."""
+    def parse(self, wanted: list[int]) -> list[pa.ChunkedArray]:
+        """These columns, trimmed, without the rows that are empty throughout."""
+        columns = self._columns(wanted)
+        if not all(map(has_empty_text, columns)):
+            return columns
+        others = sorted(set(range(self.layout.width)) - set(wanted))
+        every = columns + (self._columns(others) if others else [])
+        filled = functools.reduce(pc.or_, [pc.not_equal(column, "") for column in every])
+        return [column.filter(filled) for column in columns]
+
+    def locate(self, row: int) -> str:
+        lines = (line for line, cells in self._records() if "".join(cells).strip())
+        return self._place(next(itertools.islice(lines, row, None)))
+
+    def _columns(self, positions: list[int]) -> list[pa.ChunkedArray]:
         names = [str(k) for k in range(self.layout.width)]
-        wanted = [names[k] for k in self.wanted]
+        wanted = [names[k] for k in positions]
         table = self._read_as_it_is(names, wanted)
         if table is None:
             table = self._read(self._evened(), names, wanted)
-
-        columns = self._trimmed(table.columns)
-        if all(map(has_empty_text, columns)):
-            filled = functools.reduce(pc.or_, [pc.not_equal(column, "") for column in columns])
-            columns = [column.filter(filled) for column in columns]
-        return columns
-
-    def locate(self, row: int) -> str:
-        lines = (n for n, cells in self._records() if any(cells[k].strip() for k in self.wanted))
-        return self._place(next(itertools.islice(lines, row, None)))
-
-    def _trimmed(self, columns: list[pa.ChunkedArray]) -> list[pa.ChunkedArray]:
-        if not self.text.isascii():
-            return list(map(pc.utf8_trim_whitespace, columns))
+        if not self.is_ascii:
+            return list(map(pc.utf8_trim_whitespace, table.columns))
         blanks = {" ", "\t"} - {self.delimiter}
-        if self.has_quotes or any(blank.encode() in self.text for blank in blanks):
-            return list(map(pc.ascii_trim_whitespace, columns))
-        return columns
+        if self.has_quotes or any(blank.encode() in self.source.data for blank in blanks):
+            return list(map(pc.ascii_trim_whitespace, table.columns))
+        return list(table.columns)
 
     def _read_as_it_is(self, names: list[str], wanted: list[str]) -> pa.Table | None:
         """None if Arrow would refuse the text or might misread it."""
@@ -65,11 +67,11 @@ class Rows:
             table = self._read(self.text, names, wanted)
         except pa.ArrowInvalid:
             return None
-        if self.has_quotes and len(table) <= max(map(self.text.count, (b"\n", b"\r"))):
+        if self.has_quotes and len(table) <= max(map(bytes(self.text).count, (b"\n", b"\r"))):
             return None  # Rows span lines, perhaps because a stray quote has swallowed some.
         return table
 
-    def _read(self, text: bytes, names: list[str], wanted: list[str]) -> pa.Table:
+    def _read(self, text: bytes | memoryview, names: list[str], wanted: list[str]) -> pa.Table:
         return pyarrow.csv.read_csv(
             pa.BufferReader(text),
             pyarrow.csv.ReadOptions(column_names=names),
@@ -91,7 +93,7 @@ class Rows:
         """Each row with its line. Slower than Arrow, but it can say where a fault is."""
         width = self.layout.width
         reader = csv.reader(
-            io.StringIO(self.text.decode(), newline=""),
+            io.StringIO(str(self.text, "utf-8"), newline=""),
             delimiter=self.delimiter,
             skipinitialspace=True,
         )
@@ -119,10 +121,10 @@ class Rows:
 
     @functools.cached_property
     def _lines(self) -> list[str]:
-        return list(io.StringIO(self.text.decode(), newline=""))
+        return list(io.StringIO(str(self.text, "utf-8"), newline=""))
 
     def _place(self, line: int) -> str:
-        return f"{self.path}, line {self.layout.skipped_lines + line}"
+        return self.source.place(self.layout.skipped_lines + line)
 
 
 def _single_spaced(text: bytes) -> bytes:

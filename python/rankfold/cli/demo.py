@@ -12,7 +12,7 @@ import rankfold as rf
 _TABLE = np.array([[5, 3, 0, 1], [4, 0, 0, 1], [1, 1, 0, 5], [1, 0, 0, 4], [0, 1, 5, 4]])
 
 
-def run_demo() -> None:
+def demo(_: object) -> None:
     _fill_in_table()
     print()
     _score_generated_sample()

@@ -12,13 +12,16 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from rankfold._cells import NOT_RATED
-from rankfold._roles import Choice, is_number, is_side_header, names_role
+from rankfold._files.grid import Request
+from rankfold._roles import Choice, is_number, is_side_header, names_ids, names_role
 
 SPACES = " "  # As a separator: any run of spaces or tabs.
 STAND_IN = "\x1f"  # For a separator of several characters, which CSV parsers do not take.
+
+_Roles: TypeAlias = Mapping[str, Choice] | None  # None for a side table.
 
 _SEPARATORS = ["\t", "::", ";", "|", ",", SPACES]  # The first wins a tie.
 
@@ -50,12 +53,15 @@ class Layout:
         return 2 * sum(map(is_number, cells)) > len(cells)
 
 
-def find_layout(
-    lines: list[str], separator: str | None, header: bool | None, chosen: Mapping[str, Choice]
-) -> Layout:
+def find_layout(lines: list[str], request: Request) -> Layout:
+    separator, header, chosen = request.sep, request.header, request.roles
     separators = [separator] if separator else _SEPARATORS
     layouts = [_layout(lines, candidate, header, chosen) for candidate in separators]
     tables = [layout for layout in layouts if _is_table(layout, chosen)]
+    if chosen is None and all(table.separator == SPACES != separator for table in tables):
+        column = _one_column(lines, separator or ",", header)
+        if column and (not tables or column.header or _are_ragged(tables[0].rows)):
+            return column
     if not tables:
         remedy = f"they are not separated by {separator!r}" if separator else "name it with sep="
         raise ValueError(f"found no separator that cuts the lines into columns: {remedy}")
@@ -66,9 +72,31 @@ def find_layout(
         and best.rows[0] == [*map(str, range(max(best.width, 3)))]
     ):
         raise ValueError("the first row may be a rating or numbered column names: set header=")
-    if not chosen and header is None and best.header is None and _may_be_names(best.rows):
+    if chosen is None and header is None and best.header is None and _may_be_names(best.rows):
         raise ValueError("the first row may be a header or an item: set header=")
     return best
+
+
+def cells_of(line: bytes, layout: Layout) -> list[str]:
+    lines = [line.decode().rstrip("\r\n")]
+    return next((record.cells for record in _records(lines, layout.separator)), [])
+
+
+def _one_column(lines: list[str], separator: str, has_header: bool | None) -> Layout | None:
+    """A list of ids. Its first line is a header if it names ids, or is a word above numbers."""
+    records = list(_records(lines, separator))
+    rows = [record.cells for record in records]
+    if not rows or any(any(row[1:]) for row in rows):
+        return None
+    headed = Layout(separator, 0, rows[0], rows[1:], records[0].end_line)
+    if has_header is None:
+        name = rows[0][0]
+        has_header = names_ids(name) or (not is_number(name) and headed.is_numeric(0))
+    return headed if has_header else Layout(separator, 0, None, rows, 0)
+
+
+def _are_ragged(rows: list[list[str]]) -> bool:
+    return len(set(map(len, rows))) > 1
 
 
 def _may_be_names(rows: list[list[str]]) -> bool:
@@ -76,9 +104,7 @@ def _may_be_names(rows: list[list[str]]) -> bool:
     return all(re.fullmatch(r"\D{1,30}", cell) for cell in rows[0])
 
 
-def _layout(
-    lines: list[str], separator: str, has_header: bool | None, chosen: Mapping[str, Choice]
-) -> Layout:
+def _layout(lines: list[str], separator: str, has_header: bool | None, chosen: _Roles) -> Layout:
     records = list(_records(lines, separator))
     rows = [record.cells for record in records]
     titles = _title_rows(rows, chosen)
@@ -90,7 +116,9 @@ def _layout(
     )
     if _is_header(first.cells, headed, chosen) if has_header is None else has_header:
         return headed
-    if not chosen:  # With no header below it, a full row with empty cells is an item, not a title.
+    if (
+        chosen is None
+    ):  # With no header below it, a full row with empty cells is an item, not a title.
         width = _usual_width(rows)
         titles = next(
             (k for k in range(titles) if len(rows[k]) == width and rows[k][0][:1] not in "#%"),
@@ -117,11 +145,11 @@ def _usual_width(rows: list[list[str]]) -> int:
     return Counter(map(len, rows)).most_common(1)[0][0] if rows else 0
 
 
-def _title_rows(rows: list[list[str]], chosen: Mapping[str, Choice]) -> int:
+def _title_rows(rows: list[list[str]], chosen: _Roles) -> int:
     """All that is above a known header; failing one, comments and rows of a few words."""
     width = _usual_width(rows)
     for count, row in enumerate(rows):
-        if _is_known_header(row, chosen):
+        if is_known_header(row, chosen):
             return count
         if len(row) == width and all(row[:3]) and (width == 2 or any(map(is_number, row))):
             break  # The data has begun.
@@ -134,36 +162,36 @@ def _is_title(row: list[str], width: int) -> bool:
     return row[0][:2] in ("#", "# ", "%", "% ") or (is_short and not any(map(is_number, filled)))
 
 
-def _is_known_header(row: list[str] | None, chosen: Mapping[str, Choice]) -> bool:
+def is_known_header(row: list[str] | None, chosen: _Roles) -> bool:
     cells = row or []
-    if not chosen:
+    if chosen is None:
         return is_side_header(cells)
     return all(any(names_role(cell, role, chosen) for cell in cells) for role in ("user", "item"))
 
 
-def _is_header(row: list[str], below: Layout, chosen: Mapping[str, Choice]) -> bool:
-    if _is_known_header(row, chosen):
+def _is_header(row: list[str], below: Layout, chosen: _Roles) -> bool:
+    if is_known_header(row, chosen):
         return True
     return not any(map(is_number, row)) and any(
-        any(names_role(cell, role, chosen) for role in ("user", "item", "rating"))
+        any(names_role(cell, role, chosen or {}) for role in ("user", "item", "rating"))
         or (cell.lower() not in NOT_RATED and below.is_numeric(position))
         for position, cell in enumerate(row)
     )
 
 
-def _is_table(layout: Layout, chosen: Mapping[str, Choice]) -> bool:
+def _is_table(layout: Layout, chosen: _Roles) -> bool:
     regular = sum(len(row) == layout.width for row in layout.rows)
     is_regular = 2 * regular >= len(layout.rows)
-    return layout.width >= 2 and (is_regular or _is_known_header(layout.header, chosen))
+    return layout.width >= 2 and (is_regular or is_known_header(layout.header, chosen))
 
 
-def _plausibility(layout: Layout, chosen: Mapping[str, Choice]) -> tuple[bool, bool, int, int]:
+def _plausibility(layout: Layout, chosen: _Roles) -> tuple[bool, bool, int, int]:
     """A known header counts most, then passing over few rows, then columns of numbers. Before all
     that, a side table's ids should hold no other separator."""
-    has_clean_ids = bool(chosen) or not any(
+    has_clean_ids = chosen is not None or not any(
         re.search(r"[\t;|,]|::", cell) for cell in layout.cells(0)
     )
     numeric = sum(map(layout.is_numeric, range(min(layout.width, 20))))
     if layout.separator == SPACES and numeric < layout.width:
         numeric = -1  # Names and titles have spaces in them.
-    return has_clean_ids, _is_known_header(layout.header, chosen), -layout.title_rows, numeric
+    return has_clean_ids, is_known_header(layout.header, chosen), -layout.title_rows, numeric

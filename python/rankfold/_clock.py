@@ -1,0 +1,44 @@
+"""Times that are given as numbers, in seconds since 1970 wherever their unit is plain."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+
+_SPREADSHEET_1970 = 25_569  # Spreadsheets count days from the end of 1899.
+
+
+def in_seconds(times: NDArray[np.float64], name: object) -> NDArray[np.float64]:
+    """Numbers that are none of these, such as a counter's, stay as they are."""
+    low, high = np.fmin.reduce(times, initial=np.inf), np.fmax.reduce(times, initial=-np.inf)
+    if 1e11 <= high < 1e20:
+        return _from_fractions(times, high)
+    if 1900_01_01 <= low <= high <= 2099_12_31:
+        return _from_digits(times)
+    if "date" in str(name).lower() and 20_000 <= low <= high < 80_000:
+        return np.round((times - _SPREADSHEET_1970) * 86_400, 3)
+    return times
+
+
+def _from_fractions(times: NDArray[np.float64], high: float) -> NDArray[np.float64]:
+    """From 1973 to 2286, seconds have 9 or 10 digits, milliseconds 12 or 13, and so on. If every
+    time is of such a length, each has its own unit, as in logs that were joined."""
+    thousands = int(np.log10(high) - 8) // 3
+    if not (times < 1e8 * 1000.0**thousands).any():
+        return times / 1000.0**thousands
+    with np.errstate(divide="ignore", invalid="ignore"):
+        own, spare_digits = np.divmod(np.log10(times) - 8, 3)
+    is_mixed = (((own >= 0) & (spare_digits < 2)) | np.isnan(own)).all()
+    return times / 1000.0 ** (np.where(np.isnan(own), thousands, own) if is_mixed else thousands)
+
+
+def _from_digits(times: NDArray[np.float64]) -> NDArray[np.float64]:
+    """From days written as 20240131, if all are."""
+    digits = np.nan_to_num(times, nan=1970_01_01).astype(np.int64)
+    year, month, day = digits // 10_000, digits // 100 % 100, digits % 100
+    months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
+    days = months.astype("datetime64[D]") + (day - 1)
+    is_real = (month >= 1) & (month <= 12) & (days.astype("datetime64[M]") == months)
+    if not is_real.all() or (times % 1 > 0).any():
+        return times
+    return np.where(np.isnan(times), np.nan, days.astype(np.int64) * 86_400.0)

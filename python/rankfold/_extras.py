@@ -1,0 +1,14 @@
+"""The packages that only some calls need."""
+
+from __future__ import annotations
+
+import importlib
+from typing import Any
+
+
+def load(module: str, purpose: str) -> Any:
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        package = module.partition(".")[0]
+        raise ImportError(f"{purpose} needs {package}: pip install {package}") from error

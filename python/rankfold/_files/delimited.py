@@ -1,0 +1,112 @@
+"""Delimited text."""
+
+from __future__ import annotations
+
+import csv
+import itertools
+import re
+import unicodedata
+from collections.abc import Iterator
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rankfold import _formulas
+from rankfold._cells import matches, spread_sample
+from rankfold._core import CellError
+from rankfold._files.grid import SAMPLE_ROWS, Grid, Request, named_errors
+from rankfold._files.layout import Layout, find_layout
+from rankfold._files.margins import without_margins
+from rankfold._files.rows import Rows
+from rankfold._files.source import Text
+
+MAX_LINE_BYTES = 1 << 17
+
+_LINE = re.compile(rb"([^\r\n]*)(?:\r*\n|\r|\Z)")
+_FORMATTED = {  # Integers as a spreadsheet shows them: the pattern, and what to take out.
+    ".0": r"^(-?\d{1,15}\.0)?$",
+    ",": r"^([1-9]\d{0,2}(,\d{3})*|0)?$",
+}
+
+
+class Delimited(Grid):
+    is_text = True
+
+    def __init__(self, text: Text, layout: Layout, start: int = 0) -> None:
+        """The rows begin at the byte ``start``."""
+        self.name, self.text, self.layout, self._start = text.name, text, layout, start
+        self.has_header = layout.header is not None
+        self.has_decimal_points = layout.separator != ";"
+        if not layout.rows:
+            raise ValueError(f"{self.name}: there are no rows below the header")
+        width = layout.width
+        if layout.header is None:
+            while not layout.cells(width - 1):  # A separator that ends every line.
+                width -= 1
+            self.names = list(range(width))
+            return
+        self.names = layout.header[:width]
+        if any(layout.header[width:]) or any(map(layout.cells, range(len(self.names), width))):
+            fields = f"the header has {len(layout.header)} fields, but the rows have {width}"
+            raise ValueError(f"{self.name}: {fields}")
+
+    @classmethod
+    def open(cls, text: Text, request: Request) -> Delimited:
+        with named_errors(text.name):
+            lines = list(_first_lines(text.data))
+            try:
+                layout = find_layout([line.group(1).decode() for line in lines], request)
+            except csv.Error as error:
+                raise ValueError(error) from None
+        return cls(
+            text, layout, lines[layout.skipped_lines - 1].end() if layout.skipped_lines else 0
+        )
+
+    def sample(self, position: int) -> list[str]:
+        return self.layout.cells(position)
+
+    def read(self, positions: list[int]) -> list[pa.ChunkedArray]:
+        self._rows = Rows(
+            self.text, without_margins(self.text, self._start, self.layout), self.layout
+        )
+        columns = self._rows.parse(positions)
+        return list(map(_formulas.unescaped, columns)) if b"'" in self.text.data else columns
+
+    def locate(self, row: int) -> str:
+        return self._rows.locate(row)
+
+    def as_ids(self, cells: pa.ChunkedArray, role: str) -> pa.ChunkedArray:
+        """7.0 is 7 and 1,234 is 1234, but 9.78E+12 is past repair."""
+        if b"+" in self.text.data:
+            rounded = matches(cells, r"^\d(\.\d+)?[eE]\+\d+$")
+            if pc.any(rounded).as_py():
+                problem = "this id was rounded as a number: save the column as text"
+                raise CellError(pc.index(rounded, True).as_py(), role, problem)
+        sample = spread_sample(cells)
+        for mark, pattern in _FORMATTED.items():
+            if any(mark in cell for cell in sample) and pc.all(matches(cells, pattern)).as_py():
+                return pc.replace_substring(cells, mark, "")
+        return cells if self._rows.is_ascii else _with_one_spelling(cells)
+
+
+def _first_lines(text: bytes) -> Iterator[re.Match[bytes]]:
+    if not text or text.isspace():
+        raise ValueError("the file is empty")
+    for number, line in enumerate(itertools.islice(_LINE.finditer(text), SAMPLE_ROWS), 1):
+        if line.end() - line.start() > MAX_LINE_BYTES:
+            raise ValueError(f"line {number} is longer than the limit of {MAX_LINE_BYTES} bytes")
+        if b"\0" in line.group():
+            raise ValueError(f"line {number} has NUL bytes; if it is text, try encoding='utf-16'")
+        yield line
+
+
+def _with_one_spelling(ids: pa.ChunkedArray) -> pa.ChunkedArray:
+    """An id whose accent is part of its letter here, and a mark of its own there, is one id."""
+    if not pc.any(matches(ids, r"[\p{M}\x{1100}-\x{11ff}]")).as_py():
+        return ids
+    distinct = pc.unique(ids)
+    spellings = distinct.to_pylist()
+    known = set(spellings)
+    composed = (unicodedata.normalize("NFC", spelling) for spelling in spellings)
+    kept = [new if new in known else old for old, new in zip(spellings, composed, strict=True)]
+    return pa.chunked_array([pa.array(kept, ids.type)]).take(pc.index_in(ids, distinct))

@@ -1,0 +1,71 @@
+"""What every file of rows and columns gives, whatever its format."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+
+from rankfold._roles import Choice
+
+SAMPLE_ROWS = 200
+
+
+@dataclass(frozen=True)
+class Request:
+    """What is to be read from a file, and how."""
+
+    roles: Mapping[str, Choice] | None  # None for a side table.
+    sep: str | None = None
+    header: bool | None = None
+    encoding: str = "utf-8"
+    sheet: str | int | None = None
+    variable: str | None = None
+
+    def __post_init__(self) -> None:
+        sep = self.sep
+        if sep is not None and (not isinstance(sep, str) or not sep or set(sep) & set('"\r\n')):
+            raise ValueError(f"sep must be text without quotes or line ends, not {sep!r}")
+        if self.header not in (None, True, False):
+            raise TypeError(f"header must be True or False, not {self.header!r}")
+
+    def refuse(self, name: str, *options: str) -> None:
+        for option in options:
+            if getattr(self, option) is not None:
+                raise ValueError(f"{option}= does not apply to a file such as {name}")
+
+
+class Grid(ABC):
+    name: str
+    names: list[Any]  # Without a header, the positions.
+    has_header = True
+    is_text = False  # Whether cells have no types of their own.
+    has_decimal_points = True  # Or else 1.234 may be a thousand and more.
+
+    @abstractmethod
+    def sample(self, position: int) -> list[str]:
+        """A column's first cells, as text, without the empty ones."""
+
+    @abstractmethod
+    def read(self, positions: list[int]) -> list[Any]:
+        """Whole columns, without the rows that are empty throughout."""
+
+    @abstractmethod
+    def locate(self, row: int) -> str:
+        """Where a row of those columns is in the file."""
+
+    def as_ids(self, cells: pa.ChunkedArray, role: str) -> pa.ChunkedArray:
+        """A column of ids, without what saving it in this format did to them."""
+        return cells
+
+
+@contextmanager
+def named_errors(name: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{name}: {error}") from None

@@ -1,0 +1,107 @@
+"""A Parquet file, or a folder of them, with or without ``name=value`` folders inside."""
+
+from __future__ import annotations
+
+import bisect
+import itertools
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from rankfold._files.grid import SAMPLE_ROWS, Grid
+from rankfold._files.source import Source
+
+_NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
+
+
+class Parquet(Grid):
+    def __init__(self, source: Source, files: list[Path] | None) -> None:
+        self.name = source.name
+        if files is None:
+            self._parts = [_Part(source.name, source.content, {})]
+        else:
+            self._parts = [_Part(str(f), f, _keys(f.relative_to(source.name))) for f in files]
+        self.names = list(dict.fromkeys(name for part in self._parts for name in part.names))
+        if not self.names:
+            raise ValueError(f"{self.name}: there are no Parquet files in it")
+
+    def sample(self, position: int) -> list[str]:
+        name = self.names[position]
+        samples = (part.sample(name) for part in self._parts if part.rows and name in part.names)
+        return [str(cell) for cell in next(samples, []) if cell is not None]
+
+    def read(self, positions: list[int]) -> list[pa.ChunkedArray]:
+        names = [self.names[k] for k in positions]
+        tables = [part.read(names) for part in self._parts]
+        with _errors_of(self.name):
+            return list(
+                pa.concat_tables(tables, promote_options="permissive").select(names).columns
+            )
+
+    def locate(self, row: int) -> str:
+        starts = [0, *itertools.accumulate(part.rows for part in self._parts)]
+        k = bisect.bisect_right(starts, row) - 1
+        return f"{self._parts[k].name}, row {row - starts[k] + 1}"
+
+
+class _Part:
+    """One file. It is open only while it is read, since a folder may have thousands."""
+
+    def __init__(self, name: str, content: Path | bytes, keys: dict[str, str | None]) -> None:
+        self.name, self._content = name, content
+        with self._open() as file:
+            self.rows, schema = file.metadata.num_rows, file.schema_arrow
+        self._stored = schema.names
+        self._keys = {key: value for key, value in keys.items() if key not in self._stored}
+        # pandas saves its index last, and a range as its ends alone.
+        indexes = (schema.pandas_metadata or {}).get("index_columns", [])
+        self._ranges = {i["name"]: i for i in indexes if isinstance(i, dict) and i["name"]}
+        named = [i for i in indexes if isinstance(i, str)]
+        self.names = list(dict.fromkeys([*self._ranges, *named, *self._stored, *self._keys]))
+
+    def sample(self, name: str) -> list[Any]:
+        if name not in self._stored:
+            return list(self.read([name])[name][:SAMPLE_ROWS].to_pylist())
+        with self._open() as file:
+            return list(next(file.iter_batches(SAMPLE_ROWS, columns=[name]))[0].to_pylist())
+
+    def read(self, names: list[str]) -> pa.Table:
+        with self._open() as file:
+            table = file.read([name for name in names if name in self._stored])
+        columns = dict(zip(table.column_names, table.columns, strict=True))
+        for name in names:
+            if name in self._keys:  # As text, since Arrow would take 007 for 7.
+                columns[name] = pa.repeat(pa.scalar(self._keys[name], pa.string()), self.rows)
+            elif span := self._ranges.get(name):
+                columns[name] = span["start"] + span["step"] * np.arange(self.rows)
+            elif name not in columns:
+                columns[name] = pa.nulls(self.rows)
+        return pa.table(columns)
+
+    @contextmanager
+    def _open(self) -> Iterator[pq.ParquetFile]:
+        content = self._content
+        source = pa.BufferReader(content) if isinstance(content, bytes) else content
+        with _errors_of(self.name), pq.ParquetFile(source) as file:
+            yield file
+
+
+def _keys(file: Path) -> dict[str, str | None]:
+    pairs = (folder.split("=", 1) for folder in file.parts[:-1] if "=" in folder)
+    return {unquote(key): None if value == _NO_VALUE else unquote(value) for key, value in pairs}
+
+
+@contextmanager
+def _errors_of(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (MemoryError, PermissionError):
+        raise
+    except (pa.ArrowException, OSError) as error:
+        raise ValueError(f"{name}: {error}") from None

@@ -1,0 +1,95 @@
+"""From a grid or a matrix to a table whose first column is an id."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rankfold import _cells, _dates, _numbers
+from rankfold._cells import matches
+from rankfold._core import CellError
+from rankfold._files.grid import Grid, named_errors
+from rankfold._roles import Choice, find_id, starts_with_row_numbers
+from rankfold._table import Notation, Table
+
+MAX_MATRIX_CELLS = 1 << 28
+
+_CODE = r"^[-+]?0\d|^\d{16}"  # Such as a postcode or a barcode, which a number would spoil.
+
+
+def side_table(grid: Grid, choice: Choice, notation: Notation) -> pa.Table:
+    with named_errors(grid.name):
+        key = find_id(grid.names, choice, grid.has_header, grid.sample)
+    first = int(starts_with_row_numbers(grid.names))
+    positions = [key, *(k for k in range(first, len(grid.names)) if k != key)]
+    names, columns = [], []
+    for k, cells in zip(positions, grid.read(positions), strict=True):
+        name, role = grid.names[k] if grid.has_header else "", "item" if k == key else "cell"
+        table = Table({role: cells}, {role: name or k}, grid.locate, grid.is_text, notation)
+        with table.located_errors():
+            column = _ids(grid, table) if k == key else _typed(grid, cells, notation)
+        if name or column.null_count < len(column):  # Else a separator ends every line.
+            names.append(name or ("id" if k == key else str(k)))
+            columns.append(column)
+    return pa.table(columns, names)
+
+
+def table_of_matrix(name: str, matrix: Any, choice: Choice, notation: Notation) -> pa.Table:
+    """The ids are the positions of its rows, as those of a matrix of ratings are."""
+    if choice is not None:
+        raise ValueError(f"id= does not apply to a matrix such as {name}")
+    if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
+        raise ValueError(f"{name}: a matrix must have two dimensions of numbers")
+    if matrix.shape[0] * matrix.shape[1] > MAX_MATRIX_CELLS or matrix.shape[1] > 1 << 16:
+        raise ValueError(f"{name}: a matrix of {matrix.shape} is too large for a side table")
+    dense = matrix.toarray() if hasattr(matrix, "toarray") else matrix
+    values = notation.without_missing(dense.astype(np.float64))
+    columns = {str(k): pa.array(cells, from_pandas=True) for k, cells in enumerate(values.T, 1)}
+    return pa.table({"id": np.arange(len(values)), **columns})
+
+
+def _ids(grid: Grid, table: Table) -> pa.ChunkedArray:
+    cells = table.columns["item"] = grid.as_ids(table.columns["item"], "item")
+    converted = table.ids("item")  # Refuses a missing one.
+    if not grid.is_text:
+        return pa.chunked_array([_cells.as_given(converted)])
+    return _cells.as_integers_if_all(cells.cast(pa.string()))
+
+
+def _typed(grid: Grid, column: Any, notation: Notation) -> pa.ChunkedArray:
+    cells = _cells.to_arrow(column)
+    if not grid.is_text and not notation.missing:
+        return cells
+    if _cells.is_text(cells):
+        is_gap = pc.is_in(cells, pa.array(["", *notation.missing], cells.type))
+        cells = pc.if_else(is_gap, None, cells).cast(pa.string())
+        cells = _parsed(grid, cells, notation) if grid.is_text else cells
+    if notation.numbers and (pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type)):
+        is_gap = pc.is_in(cells.cast(pa.float64(), safe=False), pa.array(notation.numbers))
+        return pc.if_else(is_gap, None, cells)
+    return cells
+
+
+def _parsed(grid: Grid, text: pa.ChunkedArray, notation: Notation) -> pa.ChunkedArray:
+    """As dates or numbers, if all of its cells are."""
+    if text.null_count == len(text):
+        return text
+    filled = _cells.markers_as_null(text)
+    try:
+        if (dates := _dates.of_column(filled, notation.dayfirst)) is not None:
+            return dates
+        if filled.null_count == len(text) or pc.any(matches(text, _CODE)).as_py():
+            return text
+        if not grid.has_decimal_points and notation.decimal is None:
+            _numbers.refuse_doubtful_points(text, "cell")
+        values = _numbers.numbers(filled, "cell", notation.decimal)
+    except _cells.AmbiguousCellError as error:
+        raise CellError(error.args[0], "cell", error.args[2]) from None
+    except CellError:
+        return text
+    numbers = pa.chunked_array([pa.array(values, from_pandas=True)])
+    is_whole = np.nanmax(np.abs(values)) < 2**53 and not (values % 1 > 0).any()
+    return numbers.cast(pa.int64()) if is_whole else numbers

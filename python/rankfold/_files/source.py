@@ -1,0 +1,99 @@
+"""A file's bytes, out of any archive, and its text."""
+
+from __future__ import annotations
+
+import zipfile
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path, PurePath
+
+import pyarrow as pa
+
+from rankfold.ratings import warn
+
+_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
+_LINES_FOR_A_STRAY_BYTE = 10_000
+
+
+@dataclass
+class Text:
+    name: str
+    data: bytes  # UTF-8.
+    describe: Callable[[int], str] | None = None  # A line's place, if it is not a line of a file.
+
+    def place(self, line: int) -> str:
+        return self.describe(line) if self.describe else f"{self.name}, line {line}"
+
+
+@dataclass
+class Source:
+    name: str  # For messages.
+    suffix: str  # In lower case, and without that of an archive.
+    content: Path | bytes
+
+    def read(self) -> bytes:
+        return self.content if isinstance(self.content, bytes) else self.content.read_bytes()
+
+    def text(self, encoding: str) -> Text:
+        raw = self.read()
+        if encoding == "utf-8" and raw.isascii():
+            return Text(self.name, raw)  # Spares two copies of the file.
+        try:
+            decoded = raw.decode(encoding, "backslashreplace")
+        except LookupError as error:
+            raise ValueError(f"{self.name}: {error}") from None
+        text = decoded.removeprefix("\N{BYTE ORDER MARK}").encode()
+
+        # Published sets have the odd damaged byte in an id, which stays distinct when escaped.
+        if b"\\" in text and (escaped := text.count(b"\\x") - raw.count(b"\\x")) > 0:
+            line = text.count(b"\n", 0, text.index(b"\\x")) + 1
+            problem = f"{self.name}, line {line}: this is not {encoding} text"
+            remedy = "name the file's encoding with encoding=, such as 'cp1252' or 'utf-16'"
+            if escaped * _LINES_FOR_A_STRAY_BYTE > text.count(b"\n"):
+                raise ValueError(f"{problem}; {remedy}")
+            warn(f"{problem}; kept {escaped} stray byte(s) as \\xNN, or {remedy}")
+        return Text(self.name, text)
+
+
+def open_source(path: Path, member: str | None) -> Source:
+    path.stat()  # The same error for a missing file, whichever library would read it.
+    name, inner = str(path), PurePath(path.name.lower())
+    content: Path | bytes = path
+    if inner.suffix == ".zip":
+        member, content = _unzipped(path, member)
+        name, inner = f"{path}/{member}", PurePath(member.lower())
+    elif member is not None:
+        raise ValueError(f"member= applies only to .zip files, not to {path}")
+    source = Source(name, inner.suffix, content)
+    if inner.suffix not in _CODECS:
+        return source
+    packed = pa.BufferReader(source.read())
+    try:
+        content = pa.CompressedInputStream(packed, _CODECS[inner.suffix]).read()
+    except OSError as error:
+        raise ValueError(f"{name}: this is not a whole {inner.suffix} file ({error})") from None
+    return Source(name, PurePath(inner.stem).suffix, content)
+
+
+def is_data(file: PurePath) -> bool:
+    """Whether it is not one of those that systems, Spark and publishers put beside the data."""
+    is_hidden = any(part.startswith((".", "_")) for part in file.parts)
+    return not is_hidden and not file.name.lower().startswith(("readme", "license", "licence"))
+
+
+def _unzipped(path: Path, member: str | None) -> tuple[str, bytes]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            files = [entry.filename for entry in archive.infolist() if not entry.is_dir()]
+            data = [file for file in files if is_data(PurePath(file))] or files
+            chosen = (
+                data if member is None else [f for f in files if f"/{f}".endswith(f"/{member}")]
+            )
+            chosen = [member] if member in files else chosen
+            if len(chosen) != 1:
+                listed = ", ".join(data[:30]) or "it has none"
+                raise ValueError(f"{path}: choose one of its files with member=: {listed}")
+            return chosen[0], archive.read(chosen[0])
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise ValueError(f"{path}: {error}") from None

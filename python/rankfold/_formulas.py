@@ -1,0 +1,24 @@
+"""Text that a spreadsheet would run gets an apostrophe in front when written, and loses it when
+read. So does such text that has apostrophes already, which makes the round trip exact."""
+
+from __future__ import annotations
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rankfold._cells import matches
+
+_START = r"'*[=+\-@\t\r]"
+
+
+def escaped(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    is_negative_number = matches(text, r"^-\d+$")
+    return pc.if_else(
+        is_negative_number, text, pc.replace_substring_regex(text, f"^({_START})", r"'\1")
+    )
+
+
+def unescaped(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    if not pc.any(pc.starts_with(text, "'")).as_py():
+        return text
+    return pc.replace_substring_regex(text, f"^'({_START})", r"\1")

@@ -1,0 +1,75 @@
+"""What scikit-learn's ``clone``, searches and cross-validation ask of a model."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+import numpy as np
+
+from rankfold._table import columns_of, pairs_of_frame
+from rankfold.ratings import Ratings, build
+from rankfold.serving import Serving
+
+Self = TypeVar("Self", bound="ScikitModel")
+
+
+class ScikitModel(Serving):
+    _estimator_type = "regressor"  # Before scikit-learn 1.6.
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Every option, by name."""
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+
+    def set_params(self: Self, **options: Any) -> Self:
+        """Change options, for the next `fit`, which checks their values."""
+        if foreign := options.keys() - self.get_params().keys():
+            raise ValueError(f"{type(self).__name__} has no option {min(foreign)!r}")
+        self.__dict__.update(options)
+        return self
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """The share of the ratings' variance that it explains (R²), or for a model of events,
+        NDCG@10. ``X`` and ``y`` are as in `fit`."""
+        from rankfold.evaluation import evaluate
+
+        model: Any = self
+        test = X if y is None and isinstance(X, Ratings) else labelled(X, y, self.threads)
+        if not self._fitted().predicts_ratings:
+            return evaluate(model, test, "ndcg@10")["ndcg@10"]
+        squared, variance = evaluate(model, test)["rmse"] ** 2, test._data.values.var(dtype=float)
+        return float(1 - squared / variance if variance > 0 else squared == 0)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._model is not None
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import InputTags, RegressorTags, Tags, TargetTags
+
+        return Tags(
+            estimator_type="regressor",
+            target_tags=TargetTags(required=False),
+            regressor_tags=RegressorTags(),
+            input_tags=InputTags(string=True, categorical=True),
+        )
+
+
+def is_one_column(given: Any) -> bool:
+    """Whether the second argument of `fit` is a ``y``, and not a table of validation ratings."""
+    if given is None or isinstance(given, Ratings | Mapping | str):
+        return False
+    if isinstance(given, list | tuple):
+        return len(given) > 0 and np.ndim(given[0]) == 0
+    shape = getattr(given, "shape", None)
+    return hasattr(given, "to_numpy") if shape is None else shape[1:] in ((), (1,))
+
+
+def labelled(pairs: Any, y: Any, threads: int | None) -> Ratings:
+    if y is None:
+        return Ratings(pairs, threads=threads)
+    if isinstance(pairs, Ratings):
+        raise TypeError("a Ratings has its own ratings: give it without y")
+    table = pairs_of_frame(pairs, with_times=True)
+    table.add("rating", "y", columns_of(y)[1](0) if len(getattr(y, "shape", ())) == 2 else y)
+    return Ratings._of(build(table, None, threads))

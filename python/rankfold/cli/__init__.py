@@ -1,0 +1,45 @@
+"""The ``rankfold`` command."""
+
+from __future__ import annotations
+
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+
+import rankfold as rf
+from rankfold._display import printable
+from rankfold.cli.flags import with_flags
+from rankfold.cli.output import check_outputs
+from rankfold.cli.parser import build_parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit status."""
+    try:
+        given = build_parser().parse_args(arguments)
+        check_outputs(given)
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", rf.RatingsWarning)
+            warnings.showwarning = lambda message, *_, **__: _report("warning", message)
+            getattr(import_module(f"rankfold.cli.{given.module}"), given.command)(given)
+        sys.stdout.flush()
+    except BrokenPipeError:  # The reader, such as head, has all that it wants.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (ValueError, TypeError, OSError, ImportError, MemoryError) as error:
+        _report("error", _reason(error))
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+def _reason(error: Exception) -> object:
+    if isinstance(error, OSError) and error.filename is not None:
+        return f"{error.filename}: {error.strerror}"
+    return "out of memory" if isinstance(error, MemoryError) else error
+
+
+def _report(kind: str, message: object) -> None:
+    print(f"rankfold: {kind}: {printable(with_flags(str(message)))}", file=sys.stderr)
