@@ -12,6 +12,7 @@ import events
 import interfaces
 import lists
 import neighbours
+import reading
 import serving
 import sgd
 from workloads import DATA
@@ -38,6 +39,8 @@ SUITES = {
     "descent": descent.against_numpy,
     "accuracy": accuracy.against_surprise,
     "ranking": accuracy.against_implicit,
+    "reading": reading.against_pandas,
+    "processes": reading.processes,
     "interfaces": interfaces.operations,
 }
 

@@ -20,15 +20,35 @@ auto splitter() {
   };
 }
 
-auto build(const Ids& users, const Ids& items, const std::optional<Vector<float>>& ratings,
-           const std::optional<Vector<double>>& times, const std::optional<Vector<float>>& weights,
-           Duplicates duplicates, std::optional<int> threads) {
-  const Columns columns{borrow(users), borrow(items), borrow(ratings), borrow(times),
-                        borrow(weights)};
+using CodedIds = std::pair<Ids, std::optional<Vector<Index>>>;
+
+auto build(const CodedIds& users, const CodedIds& items,
+           const std::optional<Vector<float>>& ratings, const std::optional<Vector<double>>& times,
+           const std::optional<Vector<float>>& weights, Duplicates duplicates,
+           std::optional<int> threads) {
+  const Columns columns{borrow(users.first), borrow(items.first), borrow(ratings),
+                        borrow(times),       borrow(weights),     borrow(users.second),
+                        borrow(items.second)};
   BuildResult built = run(threads, [&](const Execution& execution) {
     return build_ratings(columns, duplicates, execution);
   });
   return std::tuple(std::move(built.ratings), built.unrated, built.merged);
+}
+
+py::array codes_of(TextCoder& coder, const Ids& batch) {
+  const auto text = std::get<PackedText>(borrow(batch));
+  return hand_over(run(1, [&](const Execution& /*execution*/) { return coder.code(text); }));
+}
+
+// Offsets and bytes, as in a PackedText.
+auto texts_of(const TextCoder& coder) {
+  Array<std::int64_t> offsets{0};
+  Array<std::uint8_t> bytes;
+  for (const std::string_view text : coder.texts()) {
+    bytes.insert(bytes.end(), text.begin(), text.end());
+    offsets.push_back(std::ssize(bytes));
+  }
+  return std::pair(hand_over(std::move(offsets)), hand_over(std::move(bytes)));
 }
 
 py::array positions_of(const IdMap& ids, const IdMap& others) {
@@ -83,6 +103,11 @@ void bind_data(py::module_& module) {
       .def_property_readonly("texts", [](const IdMap& ids) {
         return std::vector(ids.texts().begin(), ids.texts().end());
       });
+
+  py::class_<TextCoder>(module, "TextCoder")
+      .def(py::init())
+      .def("code", codes_of)
+      .def("texts", texts_of);
 
   py::class_<Ratings>(module, "Ratings")
       .def("__len__", &Ratings::size)

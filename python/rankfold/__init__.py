@@ -7,7 +7,9 @@
 True
 """
 
-from rankfold import datasets, plots
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from rankfold._base import NotFittedError
 from rankfold._core import (
     DivergenceError,
@@ -18,10 +20,8 @@ from rankfold._core import (
     instruction_set,
     instruction_sets,
 )
-from rankfold.comparison import Comparison, compare
 from rankfold.content import WTMF, ContentBased, TwoLevelMF
 from rankfold.estimator import Estimator
-from rankfold.evaluation import cross_validate, evaluate
 from rankfold.explanation import Explanation
 from rankfold.featured import BayesianMF, SVDpp, TimeSVDpp
 from rankfold.loading import load
@@ -46,7 +46,33 @@ from rankfold.splits import (
     split_latest,
     split_random,
 )
-from rankfold.tuning import Tuning, search_space, tune
+
+# These are imported on first use, so that a process that only serves a model starts sooner.
+_LAZY = {
+    "comparison": ("Comparison", "compare"),
+    "datasets": (),
+    "evaluation": ("cross_validate", "evaluate"),
+    "plots": (),
+    "tuning": ("Tuning", "search_space", "tune"),
+}
+
+if TYPE_CHECKING:
+    from rankfold import datasets, plots
+    from rankfold.comparison import Comparison, compare
+    from rankfold.evaluation import cross_validate, evaluate
+    from rankfold.tuning import Tuning, search_space, tune
+else:
+
+    def __getattr__(name: str) -> Any:
+        for module, names in _LAZY.items():
+            if name == module or name in names:
+                loaded = import_module(f"rankfold.{module}")
+                return loaded if name == module else getattr(loaded, name)
+        raise AttributeError(f"module 'rankfold' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__
+
 
 __all__ = [
     "ALS",

@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from rankfold import _core
+from rankfold._coded import Coded
 from rankfold._core import CellError
 
 # What programs write for a missing number, in lower case.
@@ -37,9 +38,9 @@ def ids(column: Any, role: str, ratings: NDArray[Any] | None, from_text: bool) -
     if pa.types.is_integer(cells.type) and (cells.type != pa.uint64() or _fits_int64(cells)):
         return as_numpy(cells.cast(pa.int64()), np.int64)
     if cells.type == pa.uint64() or (pa.types.is_decimal(cells.type) and cells.type.scale == 0):
-        return _packed(cells.cast(pa.large_string()), numerals=True)
+        return packed(cells.cast(pa.large_string()), numerals=True)
     if is_text(cells):
-        return _packed(cells, numerals or from_text)
+        return packed(cells, numerals or from_text)
     raise CellError(0, role, _ID_TYPES)
 
 
@@ -60,7 +61,7 @@ def as_given(converted: _core.Ids) -> pa.Array:
     if isinstance(converted, np.ndarray):
         return pa.array(converted, pa.int64())
     starts, data, numerals = converted
-    text = pa.LargeStringArray.from_buffers(len(starts) - 1, *map(pa.py_buffer, (starts, data)))
+    text = unpacked(starts, data).chunk(0)
     if numerals:
         return id_array(np.array([int(numeral) for numeral in text.to_pylist()], object))
     return text.cast(pa.string())
@@ -138,11 +139,18 @@ def _fits_int64(cells: pa.ChunkedArray) -> bool:
     return bool(pc.max(cells).as_py() < 2**63)
 
 
-def _packed(cells: pa.ChunkedArray, numerals: bool) -> _core.Ids:
+def packed(
+    cells: pa.ChunkedArray, numerals: bool = False
+) -> tuple[NDArray[np.int64], NDArray[np.uint8], bool]:
     text = _one_array(cells.cast(pa.large_string()))
     _, offsets, data = text.buffers()
     starts = np.frombuffer(offsets, np.int64, len(text) + 1, 8 * text.offset)
     return starts, np.frombuffer(data, np.uint8), numerals
+
+
+def unpacked(starts: NDArray[np.int64], data: Any) -> pa.ChunkedArray:
+    buffers = map(pa.py_buffer, (starts, data))
+    return pa.chunked_array([pa.LargeStringArray.from_buffers(len(starts) - 1, *buffers)])
 
 
 def markers_as_null(text: pa.ChunkedArray, others: Sequence[str] = ()) -> pa.ChunkedArray:
@@ -156,16 +164,18 @@ def by_distinct(
 ) -> NDArray[np.float64]:
     """What ``convert`` makes of each cell, from one call on the distinct ones. Nulls are NaN."""
     encoded = pc.dictionary_encode(_one_array(cells))
-    try:
-        values = convert(pa.chunked_array([encoded.dictionary]))
-    except CellError as error:
-        row = pc.index(encoded.indices, error.args[0]).as_py()
-        raise type(error)(row, *error.args[1:]) from None
-    with_gap: NDArray[np.float64] = np.concatenate(
-        [values, np.full((1, *values.shape[1:]), np.nan)]
+    codes = (
+        encoded.indices.fill_null(len(encoded.dictionary))
+        if encoded.null_count
+        else encoded.indices
     )
-    codes = encoded.indices.fill_null(-1) if encoded.null_count else encoded.indices
-    return with_gap.take(as_numpy(pa.chunked_array([codes]), np.int32), axis=0)
+
+    def with_gap(distinct: pa.ChunkedArray) -> NDArray[np.float64]:
+        values = convert(distinct)
+        return np.concatenate([values, np.full((1, *values.shape[1:]), np.nan)])
+
+    distinct = pa.chunked_array([encoded.dictionary])
+    return Coded(distinct, as_numpy(pa.chunked_array([codes]), np.int32)).converted(with_gap)
 
 
 def spread_sample(text: pa.ChunkedArray) -> list[str]:

@@ -40,6 +40,10 @@ class IdMap:
     def find(self, others: IdMap, /) -> NDArray[np.int32]: ...  # -1 for one that it lacks.
     def __len__(self) -> int: ...
 
+class TextCoder:
+    def code(self, batch: _Text, /) -> NDArray[np.int32]: ...
+    def texts(self) -> tuple[NDArray[np.int64], NDArray[np.uint8]]: ...
+
 class Ratings:
     users: IdMap
     items: IdMap
@@ -168,8 +172,8 @@ def default_threads() -> int: ...
 def instruction_set() -> str: ...
 def instruction_sets() -> list[str]: ...
 def build_ratings(
-    users: Ids,
-    items: Ids,
+    users: tuple[Ids, NDArray[np.int32] | None],  # With codes, if it is coded.
+    items: tuple[Ids, NDArray[np.int32] | None],
     ratings: _Floats | None,
     times: NDArray[np.float64] | None,
     weights: _Floats | None,

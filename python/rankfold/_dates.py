@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from rankfold import _cells
 from rankfold._core import CellError
 
-_LIKE_A_DATE = re.compile(r"(?![\d.,' ]*[.,' ]\d{3}([.,]\d*)?$)\w+\W+\w+\W+\d|\d{8}T\d")
+_LIKE_A_DATE = re.compile(r"(?!\d{1,3}(\W\d{3})+([.,]\d*)?$)\w+\W+\w+\W+\d|\d{8}T\d")
 _PLAIN_FORMS = ("%Y %m %d", "%d %b %Y", "%b %d %Y", "%Y %b %d", "%d %b %y", "%b %d %y")
 _ORDERS = {
     "day": ("%d %m %Y", "%d %m %y"),

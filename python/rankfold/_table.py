@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from rankfold import _core, _options
 from rankfold._clock import in_seconds
+from rankfold._coded import Coded
 from rankfold._roles import Choice, as_number, find_roles, is_number
 
 
@@ -68,11 +69,25 @@ class Table:
 
         return _cells.ids(column, role, ratings, self.from_text)
 
+    def coded_ids(
+        self, role: str, ratings: NDArray[Any] | None
+    ) -> tuple[_core.Ids, NDArray[np.int32] | None]:
+        """As `ids`, with the codes if the column is coded and has no gaps."""
+        if isinstance(column := self.columns[role], Coded):
+            from rankfold import _cells
+
+            if not _cells.has_empty_text(column.values):
+                return _cells.packed(column.values, self.from_text), column.codes
+        return self.ids(role, ratings), None
+
     def numbers(self, role: str, dtype: type[np.floating[Any]]) -> NDArray[Any] | None:
         """A column of ratings, times or weights, with NaN in its gaps."""
         column = self.columns.get(role)
-        if column is None:
-            return None
+        if isinstance(column, Coded):
+            return column.converted(lambda values: self._numbers(values, role, dtype))
+        return None if column is None else self._numbers(column, role, dtype)
+
+    def _numbers(self, column: Any, role: str, dtype: type[np.floating[Any]]) -> NDArray[Any]:
         if not _is_array(column, "biuf"):
             from rankfold import _cells, _dates, _numbers
 

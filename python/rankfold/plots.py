@@ -117,7 +117,7 @@ def error_by_count(models: _Models, test: Any, *, by: str = "user", ax: Any = No
         band = {"color": line.get_color(), "alpha": 0.12, "linewidth": 0}
         ax.fill_between(list(scores), values - margins, values + margins, **band)
     ticks = sorted(set().union(*curves.values()))
-    labels = [str(g) if g < 2 else f"{2 ** (g - 1):,}\N{EN DASH}\n{2**g - 1:,}" for g in ticks]
+    labels = [str(g) if g < 2 else f"{2 ** (g - 1):,}+" for g in ticks]
     ax.set_xticks(ticks, labels, fontsize="small")
     ax.legend(frameon=False)
     return ax

@@ -219,8 +219,8 @@ def build(table: Table, duplicates: str | None, threads: int | None) -> _core.Ra
         if times is not None and np.isnan(times).all():
             times = None
         data, unrated, merged = _core.build_ratings(
-            table.ids("user", ratings),
-            table.ids("item", ratings),
+            table.coded_ids("user", ratings),
+            table.coded_ids("item", ratings),
             ratings,
             times,
             table.numbers("weight", np.float32),

@@ -70,7 +70,7 @@ def read_ratings(
 
     chosen = {"user": user, "item": item, "rating": rating, "time": time, "weight": weight}
     notation, wide = Notation.of(missing, decimal, dayfirst), _options.flag("wide", wide)
-    request = Request(None if wide else chosen, sep, header, encoding, sheet, variable)
+    request = Request(None if wide else chosen, sep, header, encoding, sheet, variable, threads)
     source = open_source(Path(path).expanduser(), member)
     is_matrix = source.suffix in matrix.SUFFIXES
     for role, choice in chosen.items():

@@ -40,6 +40,21 @@ using IdColumn = std::variant<std::span<const std::int64_t>, std::span<const std
 
 std::int64_t length(const IdColumn& column);
 
+/// Turns a long column of text into codes, a batch at a time, so that it is never in memory whole.
+/// Texts are numbered from 0 in the order in which they first come.
+class TextCoder {
+ public:
+  TextCoder();
+  ~TextCoder();
+
+  Array<Index> code(const PackedText& batch);
+  std::span<const std::string_view> texts() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
 /// An immutable set of ids, cheap to copy. 7 and "7" are one id; "007" is another.
 ///
 /// Positions depend on the set alone: first integers() in rising order, then texts() in byte order.

@@ -56,13 +56,16 @@ struct Ratings {
   std::int64_t size() const { return by_user.size(); }
 };
 
-/// Borrowed columns of equal length. The last three may be empty.
+/// Borrowed columns of equal length. All but the first two may be empty.
 struct Columns {
   IdColumn users;
   IdColumn items;
   std::span<const float> ratings{};  ///< NaN: not rated. Empty: each row is an event worth 1.
   std::span<const double> times{};
   std::span<const float> weights{};  ///< On the squared error; not negative.
+  /// With these, `users` may have any length, and row k has the user users[user_codes[k]].
+  std::span<const Index> user_codes{};
+  std::span<const Index> item_codes{};
 };
 
 struct BuildResult {

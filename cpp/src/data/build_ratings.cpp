@@ -21,12 +21,20 @@ namespace {
 constexpr std::int64_t kBucketRows = 1 << 13;
 constexpr std::int64_t kMostBuckets = 1 << 11;
 
+std::int64_t row_count(const IdColumn& ids, std::span<const Index> codes) {
+  return codes.empty() ? length(ids) : std::ssize(codes);
+}
+
+std::int64_t row_count(const Columns& columns) {
+  return row_count(columns.users, columns.user_codes);
+}
+
 void check_lengths(const Columns& columns) {
-  const std::int64_t rows = length(columns.users);
+  const std::int64_t rows = row_count(columns);
   const auto check = [&](const char* name, std::int64_t size, bool optional) {
     require(size == rows || (optional && size == 0), "there are ", rows, " users but ", size, name);
   };
-  check(" items", length(columns.items), false);
+  check(" items", row_count(columns.items, columns.item_codes), false);
   check(" ratings", std::ssize(columns.ratings), true);
   check(" times", std::ssize(columns.times), true);
   check(" weights", std::ssize(columns.weights), true);
@@ -68,9 +76,9 @@ class Builder {
       : columns_(columns),
         duplicates_(duplicates),
         team_(team),
-        rows_(length(columns.users)),
-        user_column_(columns.users, "user", team),
-        item_column_(columns.items, "item", team) {
+        rows_(row_count(columns)),
+        user_column_(columns.users, columns.user_codes, "user", team),
+        item_column_(columns.items, columns.item_codes, "item", team) {
     const std::int64_t most = std::clamp<std::int64_t>(rows_ / kBucketRows, 1, kMostBuckets);
     while ((users_.size() - 1) >> shift_ >= most) ++shift_;
     buckets_ = ((users_.size() - 1) >> shift_) + 1;
@@ -197,7 +205,7 @@ class Builder {
 
 BuildResult build_ratings(const Columns& columns, Duplicates duplicates,
                           const Execution& execution) {
-  return Team::run(execution, 4 * length(columns.users), [&](const Team& team) {
+  return Team::run(execution, 4 * row_count(columns), [&](const Team& team) {
     check_lengths(columns);
     check_values(columns, team);
     if (columns.times.empty() && columns.weights.empty()) {

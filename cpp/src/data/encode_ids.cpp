@@ -6,7 +6,7 @@
 #include <limits>
 #include <vector>
 
-#include "data/indexed_set.h"
+#include "data/numbering.h"
 #include "data/numerals.h"
 #include "rankfold/errors.h"
 #include "support/require.h"
@@ -107,9 +107,8 @@ std::vector<Id> joined(std::span<const Id> first, std::span<const Id> second) {
 
 }  // namespace
 
-EncodedColumn::EncodedColumn(const IdColumn& column, const char* name, const Team& team)
-    : column_(column) {
-  const auto encode = [&](const auto& ids) {
+void EncodedColumn::encode(const char* name, const Team& team) {
+  const auto by_type = [&](const auto& ids) {
     if constexpr (std::integral<std::decay_t<decltype(ids[0])>>) {
       if (!encode_by_flags(ids, team)) encode_by_hashing<std::int64_t>(ids, team);
     } else {
@@ -117,10 +116,43 @@ EncodedColumn::EncodedColumn(const IdColumn& column, const char* name, const Tea
       encode_by_hashing<std::string_view>(ids, team);
     }
   };
-  std::visit(encode, column);
+  std::visit(by_type, column_);
+}
+
+EncodedColumn::EncodedColumn(const IdColumn& column, std::span<const Index> codes, const char* name,
+                             const Team& team)
+    : column_(column), codes_(codes) {
+  try {
+    encode(name, team);
+  } catch (const CellError& error) {
+    const auto first = std::ranges::find(codes, error.row);
+    if (first == codes.end()) throw;
+    throw CellError(first - codes.begin(), error.column, error.problem);
+  }
+  if (codes.empty()) return;
+
+  const std::int64_t size = length(column);
+  Array<std::uint8_t> is_coded(size, 0);
+  team.parallel_for(Cuts::every(kGrain, std::ssize(codes)), [&](auto begin, auto end) {
+    for (auto row = begin; row < end; ++row) {
+      if (codes[row] < 0 || codes[row] >= size) throw CellError(row, name, "no id has this code");
+      raise_flag(is_coded[codes[row]]);
+    }
+  });
+  positions_.resize(size);
+  ids_.find(column, 0, positions_);
+  Array<std::uint8_t> occurs(ids_.size(), 0);
+  for (std::int64_t k = 0; k < size; ++k) occurs[positions_[k]] |= is_coded[k];
+  if (std::ranges::count(occurs, 0) == 0) return;
+  ids_ = kept_ids(ids_, occurs);
+  ids_.find(column, 0, positions_);
 }
 
 void EncodedColumn::read(std::int64_t first, std::span<Index> positions) const {
+  if (!codes_.empty()) {
+    for (std::size_t k = 0; k < positions.size(); ++k) positions[k] = positions_[codes_[first + k]];
+    return;
+  }
   if (positions_.empty()) return ids_.find(column_, first, positions);
   std::copy_n(positions_.begin() + first, positions.size(), positions.begin());
 }
@@ -156,28 +188,40 @@ void EncodedColumn::encode_by_hashing(const Column& ids, const Team& team) {
   const auto rows = static_cast<std::int64_t>(ids.size());
   // Every part repeats most keys, so there are no more than needed. The result is the same.
   const Cuts cuts = Cuts::every(std::max(kGrain, rows / team.threads() + 1), rows);
-  std::vector<std::vector<Key>> keys(cuts.parts());
+  std::vector<Numbering<Key>> parts(cuts.parts());
   positions_.resize(rows);
   team.parallel_for(cuts.parts(), [&](std::int64_t part) {
-    IndexedSet<Key> set;
-    for (std::int64_t row = cuts.begin(part), end = cuts.end(part); row < end; ++row) {
-      if (row % kGrain == 0) team.poll();
-      positions_[row] = set.insert(ids[row]);
+    for (std::int64_t row = cuts.begin(part), end = cuts.end(part); row < end; row += kGrain) {
+      team.poll();
+      parts[part].number(ids, row, std::span(positions_).subspan(row, std::min(kGrain, end - row)));
     }
-    keys[part] = set.keys();
   });
 
   Unsorted all;
-  for (const auto& part : keys) team.for_each(part, [&](Key key) { all.add(key); });
+  for (const auto& part : parts) team.for_each(part.keys(), [&](Key key) { all.add(key); });
   ids_ = all.to_map(column_, team);
 
   team.parallel_for(cuts.parts(), [&](std::int64_t part) {
     std::vector<Index> position_of;
-    team.for_each(keys[part], [&](Key key) { position_of.push_back(ids_.find(key)); });
+    team.for_each(parts[part].keys(), [&](Key key) { position_of.push_back(ids_.find(key)); });
     for (auto row = cuts.begin(part); row < cuts.end(part); ++row)
       positions_[row] = position_of[positions_[row]];
   });
 }
+
+struct TextCoder::State : Numbering<std::string_view> {};
+
+TextCoder::TextCoder() : state_(std::make_unique<State>()) {}
+TextCoder::~TextCoder() = default;
+
+Array<Index> TextCoder::code(const PackedText& batch) {
+  require(std::ssize(texts()) + std::ssize(batch) <= kMaxIds, "there are too many distinct ids");
+  Array<Index> codes(batch.size());
+  state_->number(batch, 0, codes);
+  return codes;
+}
+
+std::span<const std::string_view> TextCoder::texts() const { return state_->keys(); }
 
 IdMap kept_ids(const IdMap& ids, std::span<const std::uint8_t> keep) {
   if (std::ranges::find(keep, 0) == keep.end()) return ids;

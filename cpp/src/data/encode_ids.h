@@ -12,21 +12,28 @@ namespace rankfold {
 class EncodedColumn {
  public:
   /// `name` is the column's, for errors. The column must outlive this.
-  EncodedColumn(const IdColumn& column, const char* name, const Team& team);
+  EncodedColumn(const IdColumn& column, const char* name, const Team& team)
+      : EncodedColumn(column, {}, name, team) {}
+  /// With `codes`, row k has the id column[codes[k]].
+  EncodedColumn(const IdColumn& column, std::span<const Index> codes, const char* name,
+                const Team& team);
 
   const IdMap& ids() const { return ids_; }
   /// The positions for rows first, first + 1 and so on, as many as `positions` holds.
   void read(std::int64_t first, std::span<Index> positions) const;
 
  private:
+  void encode(const char* name, const Team& team);
   template <class Integer>
   bool encode_by_flags(std::span<const Integer> ids, const Team& team);
   template <class Key, class Column>
   void encode_by_hashing(const Column& ids, const Team& team);
 
   const IdColumn& column_;
+  std::span<const Index> codes_;
   IdMap ids_;
-  Array<Index> positions_;  // Empty where looking an id up again costs less than remembering it.
+  // Of the column's entries. Empty where looking an id up again costs less than remembering it.
+  Array<Index> positions_;
 };
 
 /// The ids whose flag is set.

@@ -1,10 +1,14 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <bit>
 #include <cstdint>
 #include <cstring>
 #include <functional>
+#include <span>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -23,9 +27,28 @@ struct Print {
 
 inline Print print_of(std::int64_t key) { return {static_cast<std::uint64_t>(key), true}; }
 
+/// Calls visit(offset) for 8-byte words that cover `size` bytes. The last may overlap.
+inline void for_each_word(std::size_t size, const auto& visit) {
+  for (std::size_t at = 0; at + 8 < size; at += 8) visit(at);
+  visit(size - 8);
+}
+
+inline std::uint64_t word_at(std::string_view text, std::size_t at) {
+  std::uint64_t word = 0;
+  std::memcpy(&word, text.data() + at, 8);
+  return word;
+}
+
 inline Print print_of(std::string_view key) {
   const std::size_t size = key.size();
-  if (size > 7) return {std::hash<std::string_view>{}(key) | (std::uint64_t{1} << 63), false};
+  if (size > 7) {
+    std::uint64_t hash = size;
+    for_each_word(size, [&](std::size_t at) {
+      hash = (hash ^ word_at(key, at)) * 0x9e3779b97f4a7c15;
+      hash ^= hash >> 32;
+    });
+    return {hash | (std::uint64_t{1} << 63), false};
+  }
   std::uint64_t bits = size << 56;
   if (size >= 4) {  // Two loads that overlap.
     std::uint32_t head = 0;
@@ -40,6 +63,16 @@ inline Print print_of(std::string_view key) {
   return {bits, true};
 }
 
+inline bool are_equal(std::int64_t a, std::int64_t b) { return a == b; }
+
+/// For keys that are not whole in their prints. Ids are too short to repay a call of memcmp.
+inline bool are_equal(std::string_view a, std::string_view b) {
+  if (a.size() != b.size()) return false;
+  std::uint64_t difference = 0;
+  for_each_word(a.size(), [&](std::size_t at) { difference |= word_at(a, at) ^ word_at(b, at); });
+  return difference == 0;
+}
+
 /// A hash set that numbers its keys in the order of insertion. Open addressing, at most half full.
 template <class Key>
 class IndexedSet {
@@ -49,15 +82,24 @@ class IndexedSet {
   Index find(Key key) const { return slots_[probe(key, print_of(key))].index; }
 
   /// Returns the key's number.
-  Index insert(Key key) {
-    const Print print = print_of(key);
-    Slot& slot = slots_[probe(key, print)];
-    if (slot.index != kUnknown) return slot.index;
-    const auto index = static_cast<Index>(keys_.size());
-    slot = {print.bits, index};
-    keys_.push_back(key);
-    reserve(keys_.size());
-    return index;
+  Index insert(Key key) { return insert(key, print_of(key), std::identity()); }
+
+  /// Inserts column[first] and the following rows, as many as `numbers` holds, and keeps
+  /// keep(key) for each new key. A batch's slots are fetched from memory together.
+  void insert_rows(const auto& column, std::int64_t first, std::span<Index> numbers,
+                   const auto& keep) {
+    constexpr std::size_t kBatch = 32;
+    std::array<Print, kBatch> prints{};
+    for (std::size_t done = 0; done < numbers.size(); done += kBatch) {
+      const std::size_t count = std::min(kBatch, numbers.size() - done);
+      for (std::size_t k = 0; k < count; ++k) {
+        prints[k] = print_of(Key(column[first + done + k]));
+        __builtin_prefetch(&slots_[home(prints[k].bits)]);
+      }
+      for (std::size_t k = 0; k < count; ++k) fetch_key(prints[k]);
+      for (std::size_t k = 0; k < count; ++k)
+        numbers[done + k] = insert(column[first + done + k], prints[k], keep);
+    }
   }
 
   void reserve(std::size_t count) {
@@ -76,6 +118,25 @@ class IndexedSet {
     Index index = kUnknown;
   };
 
+  Index insert(Key key, Print print, const auto& keep) {
+    Slot& slot = slots_[probe(key, print)];
+    if (slot.index != kUnknown) return slot.index;
+    const auto index = static_cast<Index>(keys_.size());
+    slot = {print.bits, index};
+    keys_.push_back(keep(key));
+    reserve(keys_.size());
+    return index;
+  }
+
+  // The text that a print will most likely have to be compared with.
+  void fetch_key(Print print) const {
+    if constexpr (std::is_same_v<Key, std::string_view>) {
+      if (print.is_whole) return;
+      const Index index = slots_[home(print.bits)].index;
+      if (index != kUnknown) __builtin_prefetch(keys_[index].data());
+    }
+  }
+
   std::size_t home(std::uint64_t print) const { return mix(print) & (slots_.size() - 1); }
   std::size_t after(std::size_t at) const { return (at + 1) & (slots_.size() - 1); }
 
@@ -84,7 +145,8 @@ class IndexedSet {
     for (std::size_t at = home(print.bits);; at = after(at)) {
       const Slot& slot = slots_[at];
       if (slot.index == kUnknown) return at;
-      if (slot.print == print.bits && (print.is_whole || keys_[slot.index] == key)) return at;
+      if (slot.print == print.bits && (print.is_whole || are_equal(keys_[slot.index], key)))
+        return at;
     }
   }
 

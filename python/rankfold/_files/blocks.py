@@ -5,6 +5,7 @@ from __future__ import annotations
 import bisect
 import itertools
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
@@ -28,7 +29,7 @@ def joined(folder: str, files: list[Path]) -> Text:
     """A folder with a file for each film, as one text."""
     parts = []
     for file in files:
-        parts.append(Source(str(file), "", file).text("utf-8").data.rstrip() + b"\n")
+        parts.append(Source(str(file), "", file).text("utf-8").data[:].rstrip() + b"\n")
         if not _START.match(parts[-1]):
             break
     if not parts or not _START.match(parts[-1]):
@@ -67,7 +68,7 @@ class Blocks(Grid):
     def sample(self, position: int) -> list[str]:
         return self._rows.sample(position - 1) if position else []
 
-    def read(self, positions: list[int]) -> list[pa.ChunkedArray]:
+    def read(self, positions: list[int], coded: Collection[int] = ()) -> list[pa.ChunkedArray]:
         columns = self._rows.read(list(range(len(self.names) - 1)))
         is_film = pc.ends_with(columns[0], ":")
         self._is_film = is_film.to_numpy()

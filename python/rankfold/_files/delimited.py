@@ -6,14 +6,15 @@ import csv
 import itertools
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rankfold import _formulas
 from rankfold._cells import matches, spread_sample
 from rankfold._core import CellError
+from rankfold._files.batches import thread_count
 from rankfold._files.grid import SAMPLE_ROWS, Grid, Request, named_errors
 from rankfold._files.layout import Layout, find_layout
 from rankfold._files.margins import without_margins
@@ -32,9 +33,12 @@ _FORMATTED = {  # Integers as a spreadsheet shows them: the pattern, and what to
 class Delimited(Grid):
     is_text = True
 
-    def __init__(self, text: Text, layout: Layout, start: int = 0) -> None:
+    def __init__(
+        self, text: Text, layout: Layout, start: int = 0, threads: int | None = None
+    ) -> None:
         """The rows begin at the byte ``start``."""
         self.name, self.text, self.layout, self._start = text.name, text, layout, start
+        self._threads = thread_count(threads)
         self.has_header = layout.header is not None
         self.has_decimal_points = layout.separator != ";"
         if not layout.rows:
@@ -53,46 +57,45 @@ class Delimited(Grid):
     @classmethod
     def open(cls, text: Text, request: Request) -> Delimited:
         with named_errors(text.name):
-            lines = list(_first_lines(text.data))
+            lines = list(_first_lines(text))
             try:
                 layout = find_layout([line.group(1).decode() for line in lines], request)
             except csv.Error as error:
                 raise ValueError(error) from None
-        return cls(
-            text, layout, lines[layout.skipped_lines - 1].end() if layout.skipped_lines else 0
-        )
+        above = lines[: layout.skipped_lines]
+        if layout.header is not None:
+            layout.header_line = above[-1].group(1)
+        return cls(text, layout, above[-1].end() if above else 0, request.threads)
 
     def sample(self, position: int) -> list[str]:
         return self.layout.cells(position)
 
-    def read(self, positions: list[int]) -> list[pa.ChunkedArray]:
+    def read(self, positions: list[int], coded: Collection[int] = ()) -> list[Any]:
         self._rows = Rows(
-            self.text, without_margins(self.text, self._start, self.layout), self.layout
+            self.text, *without_margins(self.text, self._start, self.layout), self.layout
         )
-        columns = self._rows.parse(positions)
-        return list(map(_formulas.unescaped, columns)) if b"'" in self.text.data else columns
+        return self._rows.parse(positions, coded, self._threads)
 
     def locate(self, row: int) -> str:
         return self._rows.locate(row)
 
     def as_ids(self, cells: pa.ChunkedArray, role: str) -> pa.ChunkedArray:
         """7.0 is 7 and 1,234 is 1234, but 9.78E+12 is past repair."""
-        if b"+" in self.text.data:
-            rounded = matches(cells, r"^\d(\.\d+)?[eE]\+\d+$")
-            if pc.any(rounded).as_py():
-                problem = "this id was rounded as a number: save the column as text"
-                raise CellError(pc.index(rounded, True).as_py(), role, problem)
+        rounded = matches(cells, r"^\d(\.\d+)?[eE]\+\d+$")
+        if pc.any(rounded).as_py():
+            problem = "this id was rounded as a number: save the column as text"
+            raise CellError(pc.index(rounded, True).as_py(), role, problem)
         sample = spread_sample(cells)
         for mark, pattern in _FORMATTED.items():
             if any(mark in cell for cell in sample) and pc.all(matches(cells, pattern)).as_py():
                 return pc.replace_substring(cells, mark, "")
-        return cells if self._rows.is_ascii else _with_one_spelling(cells)
+        return _with_one_spelling(cells)
 
 
-def _first_lines(text: bytes) -> Iterator[re.Match[bytes]]:
-    if not text or text.isspace():
+def _first_lines(text: Text) -> Iterator[re.Match[bytes]]:
+    if not re.search(rb"\S", text.data):
         raise ValueError("the file is empty")
-    for number, line in enumerate(itertools.islice(_LINE.finditer(text), SAMPLE_ROWS), 1):
+    for number, line in enumerate(itertools.islice(_LINE.finditer(text.data), SAMPLE_ROWS), 1):
         if line.end() - line.start() > MAX_LINE_BYTES:
             raise ValueError(f"line {number} is longer than the limit of {MAX_LINE_BYTES} bytes")
         if b"\0" in line.group():
@@ -102,7 +105,10 @@ def _first_lines(text: bytes) -> Iterator[re.Match[bytes]]:
 
 def _with_one_spelling(ids: pa.ChunkedArray) -> pa.ChunkedArray:
     """An id whose accent is part of its letter here, and a mark of its own there, is one id."""
-    if not pc.any(matches(ids, r"[\p{M}\x{1100}-\x{11ff}]")).as_py():
+    if (
+        pc.all(pc.string_is_ascii(ids)).as_py()
+        or not pc.any(matches(ids, r"[\p{M}\x{1100}-\x{11ff}]")).as_py()
+    ):
         return ids
     distinct = pc.unique(ids)
     spellings = distinct.to_pylist()

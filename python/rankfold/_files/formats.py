@@ -28,7 +28,7 @@ def open_grid(source: Source, request: Request) -> Grid:
         from rankfold._files.parquet import Parquet
 
         request.refuse(source.name, "sep", "header")
-        return Parquet(source, files)
+        return Parquet(source, files, request.threads)
 
     text = source.text(request.encoding) if files is None else blocks.joined(source.name, files)
     if blocks.are_in(text):

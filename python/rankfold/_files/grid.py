@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -25,6 +25,7 @@ class Request:
     encoding: str = "utf-8"
     sheet: str | int | None = None
     variable: str | None = None
+    threads: int | None = None
 
     def __post_init__(self) -> None:
         sep = self.sep
@@ -51,8 +52,9 @@ class Grid(ABC):
         """A column's first cells, as text, without the empty ones."""
 
     @abstractmethod
-    def read(self, positions: list[int]) -> list[Any]:
-        """Whole columns, without the rows that are empty throughout."""
+    def read(self, positions: list[int], coded: Collection[int] = ()) -> list[Any]:
+        """Whole columns, without the rows that are empty throughout. Those that are ``coded`` have
+        few values, and may come as a `Coded`."""
 
     @abstractmethod
     def locate(self, row: int) -> str:

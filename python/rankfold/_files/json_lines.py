@@ -7,7 +7,7 @@ import io
 import itertools
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -17,7 +17,7 @@ from rankfold._files.grid import SAMPLE_ROWS, Grid, Request
 from rankfold._files.source import Text
 from rankfold._roles import names_role
 
-_START = re.compile(rb"\s*(?://[^\r\n]*[\r\n]\s*)?(\[\s*)?\{\s*[\"']")
+_START = re.compile(rb"\s*(?:(?://|```)[^\r\n]*[\r\n]\s*)?(\[\s*)?\{\s*[\"']")
 _TYPES = {
     frozenset([str]): pa.large_string(),
     frozenset([int]): pa.int64(),
@@ -49,7 +49,7 @@ class JsonLines(Grid):
         cells = (record.get(self.names[position]) for record in self._first)
         return [str(cell) for cell in cells if cell not in (None, "")]
 
-    def read(self, positions: list[int]) -> list[Any]:
+    def read(self, positions: list[int], coded: Collection[int] = ()) -> list[Any]:
         names = [self.names[k] for k in positions]
         if self._is_regular:
             with suppress(KeyError, pa.ArrowInvalid):
@@ -88,11 +88,13 @@ class JsonLines(Grid):
 
     @functools.cached_property
     def _array(self) -> Any:
-        return self._parsed(self._text.data.decode(), 1)
+        return self._parsed(str(self._text.data, "utf-8"), 1)
 
     def _lines(self) -> Iterator[tuple[str, Any]]:
-        for number, line in enumerate(io.TextIOWrapper(io.BytesIO(self._text.data), "utf-8"), 1):
-            if (line := line.strip()) and not line.startswith("//"):
+        for number, line in enumerate(
+            io.TextIOWrapper(pa.BufferReader(self._text.data), "utf-8"), 1
+        ):
+            if (line := line.strip()) and not line.startswith(("//", "```")):
                 yield self._text.place(number), self._parsed(line, number)
 
     def _parsed(self, text: str, line: int) -> Any:

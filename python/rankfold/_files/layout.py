@@ -39,6 +39,7 @@ class Layout:
     header: list[str] | None
     rows: list[list[str]]  # The first few, without empty ones.
     skipped_lines: int  # The title and the header.
+    header_line: bytes = b""
 
     @property
     def width(self) -> int:

@@ -1,4 +1,4 @@
-"""Lines among a table's rows that are not rows: units, totals, notes and repeated headers."""
+"""Lines around a table's rows that are not rows: units above them, and totals and notes below."""
 
 from __future__ import annotations
 
@@ -11,22 +11,18 @@ from rankfold._roles import as_number, is_number, names_total
 from rankfold.ratings import warn
 
 _MOST_FOOTER_BYTES = 1 << 16
+_FIRST_LINE = re.compile(rb"[\s,;|\"]*[^\r\n]*")
 _NOTE = re.compile(r"```|(#|//|%)( .*)?")
 
 
-def without_margins(text: Text, start: int, layout: Layout) -> memoryview:
-    """The text from ``start``, with every row still on its line."""
-    data = text.data
-    if layout.header is not None:
-        header = data[:start].rstrip(b"\r\n").splitlines()[-1]
-        if len(layout.header) > 1 and data.find(b"\n" + header, start - 1) >= 0:  # Joined files.
-            again = rb"(?<=[\r\n])(\xef\xbb\xbf)?" + re.escape(header) + rb"(?=[\r\n]|\Z)"
-            data = data[:start] + re.sub(again, b"", data[start - 1 :])[1:]
-        first = re.compile(rb"\s*([^\r\n]*)").match(data, start)
-        if first and len(layout.rows) > 1 and _is_units(cells_of(first[1], layout), layout):
-            warn(f"{text.name}: left out the row of units below the header")
-            data = data[: first.start(1)] + data[first.end(1) :]
-    return memoryview(data)[start : _end_of_rows(text.name, data, start, layout)]
+def without_margins(text: Text, start: int, layout: Layout) -> tuple[tuple[int, int], int]:
+    """The bytes that the rows span, from ``start`` at the earliest; and their first line."""
+    line = layout.skipped_lines + 1
+    first = _FIRST_LINE.match(text.data, start)
+    if first and layout.header and len(layout.rows) > 1 and _is_units(layout.rows[0], layout):
+        warn(f"{text.name}: left out the row of units below the header")
+        start, line = first.end(), line + len(first[0].splitlines()) - 1
+    return (start, _end_of_rows(text, start, layout)), line
 
 
 def _is_units(cells: list[str], layout: Layout) -> bool:
@@ -38,26 +34,27 @@ def _is_units(cells: list[str], layout: Layout) -> bool:
     return is_marked or (not cells[0] and bool(layout.cells(0)))
 
 
-def _end_of_rows(name: str, data: bytes, start: int, layout: Layout) -> int:
-    end = len(data)
+def _end_of_rows(text: Text, start: int, layout: Layout) -> int:
+    data, end = text.data, len(text.data)
     for line in reversed(data[max(start, end - _MOST_FOOTER_BYTES) :].splitlines(True)[1:]):
         if line.count(b'"') % 2:
             break  # The end of a cell of several lines.
         if any(cells := cells_of(line, layout)):
-            if not _is_footer(cells, layout) or _is_an_id(cells[0], data, layout):
+            if not _is_footer(cells, layout) or _is_an_id(cells[0], text, layout):
                 break
             shown = line.decode().strip()
             if shown != "```":
-                warn(f"{name}: left out {shown!r:.80} at the end, as a total or a note")
+                warn(f"{text.name}: left out {shown!r:.80} at the end, as a total or a note")
         end -= len(line)
     while end > start and data[end - 1] in b" \r\n":
         end -= 1
     return end
 
 
-def _is_an_id(label: str, data: bytes, layout: Layout) -> bool:
+def _is_an_id(label: str, text: Text, layout: Layout) -> bool:
     """Whether other lines start with it too."""
-    return bool(label) and data.count(f"\n{label}{layout.separator}".encode()) > 1
+    start = f"\n{label}{layout.separator}".encode()
+    return bool(label) and text.data.find(start) != text.data.rfind(start)
 
 
 def _is_footer(cells: list[str], layout: Layout) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import bisect
 import itertools
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -14,15 +14,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from rankfold._files.batches import CodedColumn, in_runs, run_all, thread_count
 from rankfold._files.grid import SAMPLE_ROWS, Grid
 from rankfold._files.source import Source
 
+_BATCH_ROWS = 1 << 16
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
 
 class Parquet(Grid):
-    def __init__(self, source: Source, files: list[Path] | None) -> None:
-        self.name = source.name
+    def __init__(self, source: Source, files: list[Path] | None, threads: int | None) -> None:
+        self.name, self._threads = source.name, thread_count(threads)
         if files is None:
             self._parts = [_Part(source.name, source.content, {})]
         else:
@@ -36,13 +38,24 @@ class Parquet(Grid):
         samples = (part.sample(name) for part in self._parts if part.rows and name in part.names)
         return [str(cell) for cell in next(samples, []) if cell is not None]
 
-    def read(self, positions: list[int]) -> list[pa.ChunkedArray]:
+    def read(self, positions: list[int], coded: Collection[int] = ()) -> list[Any]:
         names = [self.names[k] for k in positions]
-        tables = [part.read(names) for part in self._parts]
-        with _errors_of(self.name):
-            return list(
-                pa.concat_tables(tables, promote_options="permissive").select(names).columns
-            )
+        groups = [(part, k) for part in self._parts for k in range(part.groups)]
+        runs = in_runs(groups, self._threads)
+        texts = {
+            name: [CodedColumn() for _ in runs]
+            for k, name in zip(positions, names, strict=True)
+            if k in coded and groups and all(part.stores_text(name) for part in self._parts)
+        }
+        tasks = (_code(run, name, texts[name][k]) for name in texts for k, run in enumerate(runs))
+        run_all(list(tasks), self._threads)
+        columns = {name: first.joined(later) for name, (first, *later) in texts.items()}
+        if others := [name for name in names if name not in texts]:
+            tables = [part.read(others) for part in self._parts]
+            with _errors_of(self.name):
+                whole = pa.concat_tables(tables, promote_options="permissive")
+            columns |= {name: whole[name] for name in others}
+        return [columns[name] for name in names]
 
     def locate(self, row: int) -> str:
         starts = [0, *itertools.accumulate(part.rows for part in self._parts)]
@@ -57,7 +70,8 @@ class _Part:
         self.name, self._content = name, content
         with self._open() as file:
             self.rows, schema = file.metadata.num_rows, file.schema_arrow
-        self._stored = schema.names
+            self.groups = file.num_row_groups
+        self._stored = dict(zip(schema.names, schema.types, strict=True))
         self._keys = {key: value for key, value in keys.items() if key not in self._stored}
         # pandas saves its index last, and a range as its ends alone.
         indexes = (schema.pandas_metadata or {}).get("index_columns", [])
@@ -68,8 +82,16 @@ class _Part:
     def sample(self, name: str) -> list[Any]:
         if name not in self._stored:
             return list(self.read([name])[name][:SAMPLE_ROWS].to_pylist())
+        return list(next(self.batches(name, SAMPLE_ROWS)).to_pylist())
+
+    def stores_text(self, name: str) -> bool:
+        return self._stored.get(name) in (pa.string(), pa.large_string())
+
+    def batches(self, name: str, rows: int, groups: list[int] | None = None) -> Iterator[pa.Array]:
         with self._open() as file:
-            return list(next(file.iter_batches(SAMPLE_ROWS, columns=[name]))[0].to_pylist())
+            yield from (
+                batch[0] for batch in file.iter_batches(rows, groups, [name], use_threads=False)
+            )
 
     def read(self, names: list[str]) -> pa.Table:
         with self._open() as file:
@@ -90,6 +112,13 @@ class _Part:
         source = pa.BufferReader(content) if isinstance(content, bytes) else content
         with _errors_of(self.name), pq.ParquetFile(source) as file:
             yield file
+
+
+def _code(groups: list[tuple[_Part, int]], name: str, column: CodedColumn) -> Iterator[None]:
+    for part, own in itertools.groupby(groups, key=lambda group: group[0]):
+        for cells in part.batches(name, _BATCH_ROWS, [k for _, k in own]):
+            column.add(pa.chunked_array([cells.fill_null("") if cells.null_count else cells]))
+            yield
 
 
 def _keys(file: Path) -> dict[str, str | None]:

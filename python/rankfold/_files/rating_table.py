@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Mapping
 from dataclasses import replace
@@ -11,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rankfold import _cells
+from rankfold._coded import Coded
 from rankfold._files.grid import Grid, named_errors
 from rankfold._numbers import refuse_doubtful_points
 from rankfold._roles import (
@@ -25,13 +27,19 @@ from rankfold._table import Notation, Table
 from rankfold.ratings import warn
 
 _LIKE_A_TIME = re.compile(r"([1-9]\d{8,18}|(19|20)\d{6})(\.\d+)?")  # Since 1970, or 20240131.
+_FEW = 25  # Distinct cells in a sample.
 _IF_WIDE = "if it has a row for each user and a column for each item, pass wide=True"
 
 
 def long_table(grid: Grid, chosen: Mapping[str, Choice], notation: Notation) -> Table:
     with named_errors(grid.name):
         roles = _find_columns(grid, chosen)
-    columns = dict(zip(roles, grid.read(list(roles.values())), strict=True))
+    coded = [
+        k
+        for role, k in roles.items()
+        if role in ("user", "item") or len(set(grid.sample(k))) <= _FEW
+    ]
+    columns = dict(zip(roles, grid.read(list(roles.values()), coded), strict=True))
     names = {role: grid.names[k] for role, k in roles.items()}
     return _checked(grid, Table(columns, names, grid.locate, grid.is_text, notation))
 
@@ -106,10 +114,17 @@ def _find_columns(grid: Grid, chosen: Mapping[str, Choice]) -> dict[str, int]:
 
 
 def _checked(grid: Grid, table: Table) -> Table:
+    def check(role: str, cells: pa.ChunkedArray) -> pa.ChunkedArray:
+        if role in ("user", "item"):
+            return grid.as_ids(cells, role)
+        if not grid.has_decimal_points and table.notation.decimal is None:
+            refuse_doubtful_points(cells, role)
+        return cells
+
     with table.located_errors():
         for role, cells in table.columns.items():
-            if role in ("user", "item"):
-                table.columns[role] = grid.as_ids(cells, role)
-            elif not grid.has_decimal_points and table.notation.decimal is None:
-                refuse_doubtful_points(cells, role)
+            checker = functools.partial(check, role)
+            table.columns[role] = (
+                cells.with_values(checker) if isinstance(cells, Coded) else checker(cells)
+            )
     return table

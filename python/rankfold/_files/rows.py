@@ -1,4 +1,9 @@
-"""The lines below a delimited file's header, parsed by Arrow with every column as text."""
+"""The lines below a delimited file's header, with every column as text.
+
+Arrow parses them a block at a time, on several threads, and columns of ids are coded while their
+block is still in the cache. Text that Arrow would refuse or might misread is first evened out by
+Python's own parser, which is slower but can say where a fault is.
+"""
 
 from __future__ import annotations
 
@@ -7,124 +12,161 @@ import functools
 import io
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from rankfold._cells import has_empty_text
+from rankfold import _cells, _formulas
+from rankfold._files.batches import CodedColumn, Column, in_runs, run_all
 from rankfold._files.layout import SPACES, STAND_IN, Layout
 from rankfold._files.source import Text
 
+BLOCK_BYTES = 1 << 22
+
+_Span = tuple[int, int]
+
 
 class Rows:
-    def __init__(self, source: Text, body: memoryview, layout: Layout) -> None:
-        self.source, self.layout = source, layout
-        self.delimiter = layout.separator
-        self.text: bytes | memoryview = body
-        if layout.separator == SPACES:
-            self.text = _single_spaced(bytes(body))
-        elif len(layout.separator.encode()) > 1:
-            self.text = bytes(body).replace(layout.separator.encode(), STAND_IN.encode())
-            self.delimiter = STAND_IN
-        self.has_quotes = b'"' in source.data
-        self.is_ascii = source.data.isascii()
+    def __init__(self, source: Text, span: _Span, first_line: int, layout: Layout) -> None:
+        """The rows are the bytes ``span`` of the source."""
+        self._source, self._span, self._first_line = source, span, first_line
+        self._layout, self._names = layout, [str(k) for k in range(layout.width)]
+        self._delimiter = STAND_IN if len(layout.separator.encode()) > 1 else layout.separator
 
-    def parse(self, wanted: list[int]) -> list[pa.ChunkedArray]:
+    def parse(self, wanted: list[int], coded: Collection[int], threads: int) -> list[Any]:
         """These columns, trimmed, without the rows that are empty throughout."""
-        columns = self._columns(wanted)
-        if not all(map(has_empty_text, columns)):
-            return columns
-        others = sorted(set(range(self.layout.width)) - set(wanted))
-        every = columns + (self._columns(others) if others else [])
-        filled = functools.reduce(pc.or_, [pc.not_equal(column, "") for column in every])
-        return [column.filter(filled) for column in columns]
+        runs = in_runs(list(self._blocks()), threads)
+        gathered = [[CodedColumn() if k in coded else Column() for k in wanted] for _ in runs]
+
+        def parse_run(spans: list[_Span], columns: list[Any]) -> Iterator[None]:
+            for span in spans:
+                for column, cells in zip(columns, self._parse_span(span, wanted), strict=True):
+                    column.add(cells)
+                yield
+
+        try:
+            run_all(list(map(parse_run, runs, gathered)), threads)
+        except ValueError:
+            return self._parse_block(self._evened(self._span), wanted)
+        return [first.joined(later) for first, *later in zip(*gathered, strict=True)]
 
     def locate(self, row: int) -> str:
-        lines = (line for line, cells in self._records() if "".join(cells).strip())
+        lines = (line for line, cells in self._records(self._span) if "".join(cells).strip())
         return self._place(next(itertools.islice(lines, row, None)))
 
-    def _columns(self, positions: list[int]) -> list[pa.ChunkedArray]:
-        names = [str(k) for k in range(self.layout.width)]
-        wanted = [names[k] for k in positions]
-        table = self._read_as_it_is(names, wanted)
-        if table is None:
-            table = self._read(self._evened(), names, wanted)
-        if not self.is_ascii:
-            return list(map(pc.utf8_trim_whitespace, table.columns))
-        blanks = {" ", "\t"} - {self.delimiter}
-        if self.has_quotes or any(blank.encode() in self.source.data for blank in blanks):
-            return list(map(pc.ascii_trim_whitespace, table.columns))
-        return list(table.columns)
+    def _blocks(self) -> Iterator[_Span]:
+        start, end = self._span
+        while (cut := self._source.data.find(b"\n", start + BLOCK_BYTES, end)) >= 0:
+            yield start, cut
+            start = cut + 1
+        yield start, end
 
-    def _read_as_it_is(self, names: list[str], wanted: list[str]) -> pa.Table | None:
-        """None if Arrow would refuse the text or might misread it."""
-        padded_quote = rf'[{re.escape(self.delimiter)}\n] +"'.encode()
-        if self.has_quotes and re.search(padded_quote, self.text):
-            return None  # Arrow sees a quote only at the very start of a field.
-        try:
-            table = self._read(self.text, names, wanted)
-        except pa.ArrowInvalid:
-            return None
-        if self.has_quotes and len(table) <= max(map(bytes(self.text).count, (b"\n", b"\r"))):
-            return None  # Rows span lines, perhaps because a stray quote has swallowed some.
-        return table
+    def _plain(self, span: _Span) -> bytes:
+        """With a separator of one byte, and without the headers of files that were joined."""
+        text, layout = self._source.data[slice(*span)], self._layout
+        if (header := layout.header_line) and len(layout.header or ()) > 1 and _has(text, header):
+            again = rb"(?<![^\r\n])(\xef\xbb\xbf)?" + re.escape(header) + rb"(?![^\r\n])"
+            text = re.sub(again, b"", text)
+        if layout.separator == SPACES:
+            return _single_spaced(text)
+        if self._delimiter == STAND_IN:
+            return text.replace(layout.separator.encode(), STAND_IN.encode())
+        return text
 
-    def _read(self, text: bytes | memoryview, names: list[str], wanted: list[str]) -> pa.Table:
-        return pyarrow.csv.read_csv(
-            pa.BufferReader(text),
-            pyarrow.csv.ReadOptions(column_names=names),
-            pyarrow.csv.ParseOptions(delimiter=self.delimiter, newlines_in_values=self.has_quotes),
+    def _parse_span(self, span: _Span, wanted: list[int]) -> list[pa.ChunkedArray]:
+        """A fault raises ValueError, and so do quotes that only the whole text can settle."""
+        block = self._plain(span)
+        if b'"' not in block:
+            with suppress(pa.ArrowInvalid):
+                return self._parse_block(block, wanted)
+            return self._parse_block(self._evened(span), wanted)
+
+        # Arrow sees a quote only at the very start of a field.
+        padded_quote = rf'(^|[{re.escape(self._delimiter)}\n]) +"'.encode()
+        if (b' "' in block and re.search(padded_quote, block)) or block.count(b'"') % 2:
+            raise ValueError
+        columns = self._parse_block(block, wanted)
+        if len(columns[0]) <= max(map(block.rstrip(b"\r\n").count, (b"\n", b"\r"))):
+            raise ValueError  # Rows span lines: a stray quote may have swallowed some.
+        return columns
+
+    def _parse_block(self, block: bytes, wanted: list[int]) -> list[pa.ChunkedArray]:
+        columns = self._read(block, wanted)
+        if all(map(_cells.has_empty_text, columns)):
+            every = self._read(block, range(len(self._names)))
+            filled = functools.reduce(pc.or_, [pc.binary_length(c).cast(pa.bool_()) for c in every])
+            columns = [column.filter(filled) for column in columns]
+        return list(map(_formulas.unescaped, columns)) if b"'" in block else columns
+
+    def _read(self, block: bytes, positions: Collection[int]) -> list[pa.ChunkedArray]:
+        wanted, has_quotes = [self._names[k] for k in positions], b'"' in block
+        columns = pyarrow.csv.read_csv(
+            pa.BufferReader(block or b"\n"),
+            pyarrow.csv.ReadOptions(
+                column_names=self._names, use_threads=False, block_size=2 * BLOCK_BYTES
+            ),
+            pyarrow.csv.ParseOptions(
+                delimiter=self._delimiter,
+                quote_char='"' if has_quotes else False,
+                newlines_in_values=has_quotes,
+            ),
             pyarrow.csv.ConvertOptions(
                 include_columns=wanted,
                 column_types=dict.fromkeys(wanted, pa.large_string()),
                 check_utf8=False,
             ),
-        )
+        ).columns
+        if not block.isascii():
+            return list(map(pc.utf8_trim_whitespace, columns))
+        if any(mark.encode() in block for mark in {" ", "\t", '"'} - {self._delimiter}):
+            return list(map(pc.ascii_trim_whitespace, columns))
+        return list(columns)
 
-    def _evened(self) -> bytes:
+    def _evened(self, span: _Span) -> bytes:
         """The text without blank lines or spare separators, and with every quote checked."""
         text = io.StringIO()
-        csv.writer(text, delimiter=self.delimiter).writerows(cells for _, cells in self._records())
+        csv.writer(text, delimiter=self._delimiter).writerows(
+            cells for _, cells in self._records(span)
+        )
         return text.getvalue().encode()
 
-    def _records(self) -> Iterator[tuple[int, list[str]]]:
-        """Each row with its line. Slower than Arrow, but it can say where a fault is."""
-        width = self.layout.width
-        reader = csv.reader(
-            io.StringIO(str(self.text, "utf-8"), newline=""),
-            delimiter=self.delimiter,
-            skipinitialspace=True,
-        )
-        line = 1
+    def _records(self, span: _Span) -> Iterator[tuple[int, list[str]]]:
+        """Each row with its line."""
+        width = len(self._names)
+        lines = list(io.StringIO(self._plain(span).decode(), newline=""))
+        reader = csv.reader(lines, delimiter=self._delimiter, skipinitialspace=True)
+        line = 0
         try:
             for cells in reader:
-                if reader.line_num > line:
-                    self._check_quotes(line, reader.line_num)
+                if reader.line_num > line + 1:
+                    self._check_quotes_close(lines[line : reader.line_num])
                 if len(cells) >= width and not "".join(cells[width:]).strip():
                     yield line, cells[:width]
                 elif "".join(cells).strip():
-                    found = self.layout.separator.join(cells)
+                    found = self._layout.separator.join(cells)
                     raise csv.Error(f"expected {width} fields, found {len(cells)}: {found!r:.80}")
-                line = reader.line_num + 1
+                line = reader.line_num
         except csv.Error as error:
             raise ValueError(f"{self._place(line)}: {error}") from None
 
-    def _check_quotes(self, first: int, last: int) -> None:
+    def _check_quotes_close(self, lines: list[str]) -> None:
         """A row may span lines only inside properly closed quotes."""
         try:
-            lines = self._lines[first - 1 : last]
-            next(csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=True))
+            next(csv.reader(lines, delimiter=self._delimiter, skipinitialspace=True, strict=True))
         except csv.Error:
             raise csv.Error("a quote opens here and is not closed") from None
 
-    @functools.cached_property
-    def _lines(self) -> list[str]:
-        return list(io.StringIO(str(self.text, "utf-8"), newline=""))
-
     def _place(self, line: int) -> str:
-        return self.source.place(self.layout.skipped_lines + line)
+        return self._source.place(self._first_line + line)
+
+
+def _has(text: bytes, line: bytes) -> bool:
+    """Looking for one byte is far faster than for many, and rows seldom have all of a header's."""
+    return all(byte in text for byte in sorted(set(line), reverse=True)) and line in text
 
 
 def _single_spaced(text: bytes) -> bytes:

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import re
+import unicodedata
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from rankfold import _cells, _dates, _numbers
 from rankfold._cells import matches
@@ -17,6 +20,7 @@ from rankfold._table import Notation, Table
 
 MAX_MATRIX_CELLS = 1 << 28
 
+_SURE_DECIMAL = re.compile(r"-?\d+([.,])(\d\d?|\d{4,})")
 _CODE = r"^[-+]?0\d|^\d{16}"  # Such as a postcode or a barcode, which a number would spoil.
 
 
@@ -75,21 +79,41 @@ def _typed(grid: Grid, column: Any, notation: Notation) -> pa.ChunkedArray:
 
 def _parsed(grid: Grid, text: pa.ChunkedArray, notation: Notation) -> pa.ChunkedArray:
     """As dates or numbers, if all of its cells are."""
-    if text.null_count == len(text):
-        return text
     filled = _cells.markers_as_null(text)
+    if filled.null_count == len(text):
+        return text
     try:
         if (dates := _dates.of_column(filled, notation.dayfirst)) is not None:
             return dates
-        if filled.null_count == len(text) or pc.any(matches(text, _CODE)).as_py():
-            return text
-        if not grid.has_decimal_points and notation.decimal is None:
-            _numbers.refuse_doubtful_points(text, "cell")
-        values = _numbers.numbers(filled, "cell", notation.decimal)
+        if pc.any(matches(text, _CODE)).as_py():
+            return _tidied(text)
+        values = _as_numbers(grid, filled, notation.decimal)
     except _cells.AmbiguousCellError as error:
         raise CellError(error.args[0], "cell", error.args[2]) from None
     except CellError:
-        return text
+        return _tidied(text)
     numbers = pa.chunked_array([pa.array(values, from_pandas=True)])
     is_whole = np.nanmax(np.abs(values)) < 2**53 and not (values % 1 > 0).any()
     return numbers.cast(pa.int64()) if is_whole else numbers
+
+
+def _as_numbers(grid: Grid, text: pa.ChunkedArray, decimal: str | None) -> NDArray[np.float64]:
+    """Where its own cells leave the decimal mark open, the other columns may settle it."""
+    try:
+        if not grid.has_decimal_points and decimal is None:
+            _numbers.refuse_doubtful_points(text, "cell")
+        return _numbers.numbers(text, "cell", decimal)
+    except _cells.AmbiguousCellError:
+        cells = (cell for k in range(len(grid.names)) for cell in grid.sample(k))
+        marks = {found[1] for found in map(_SURE_DECIMAL.fullmatch, cells) if found}
+        if len(marks) != 1:
+            raise
+        return _numbers.numbers(text, "cell", marks.pop())
+
+
+def _tidied(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Text that looks the same is the same: with composed accents, and ordinary spaces."""
+    if not pc.any(matches(text, r"[\p{M}\x{1100}-\x{11ff}\xa0]")).as_py():
+        return text
+    cells = pc.replace_substring(text, "\N{NO-BREAK SPACE}", " ").to_pylist()
+    return pa.chunked_array([[c and unicodedata.normalize("NFC", c) for c in cells]], text.type)

@@ -2,24 +2,29 @@
 
 from __future__ import annotations
 
+import codecs
+import mmap
 import zipfile
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 
+import numpy as np
 import pyarrow as pa
 
+from rankfold._cells import unpacked
 from rankfold.ratings import warn
 
 _CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
+_LEAST_BYTES_TO_MAP = 1 << 20
 _LINES_FOR_A_STRAY_BYTE = 10_000
 
 
 @dataclass
 class Text:
     name: str
-    data: bytes  # UTF-8.
+    data: bytes | mmap.mmap  # UTF-8.
     describe: Callable[[int], str] | None = None  # A line's place, if it is not a line of a file.
 
     def place(self, line: int) -> str:
@@ -36,9 +41,10 @@ class Source:
         return self.content if isinstance(self.content, bytes) else self.content.read_bytes()
 
     def text(self, encoding: str) -> Text:
-        raw = self.read()
-        if encoding == "utf-8" and raw.isascii():
-            return Text(self.name, raw)  # Spares two copies of the file.
+        raw = _mapped(self.content) if isinstance(self.content, Path) else self.content
+        if encoding == "utf-8" and _is_utf8(raw):  # Spares two copies of the file.
+            return Text(self.name, raw[3:] if raw[:3] == codecs.BOM_UTF8 else raw)
+        raw = bytes(raw)
         try:
             decoded = raw.decode(encoding, "backslashreplace")
         except LookupError as error:
@@ -80,6 +86,21 @@ def is_data(file: PurePath) -> bool:
     """Whether it is not one of those that systems, Spark and publishers put beside the data."""
     is_hidden = any(part.startswith((".", "_")) for part in file.parts)
     return not is_hidden and not file.name.lower().startswith(("readme", "license", "licence"))
+
+
+def _mapped(path: Path) -> bytes | mmap.mmap:
+    with path.open("rb") as file:
+        if path.stat().st_size < _LEAST_BYTES_TO_MAP:  # A pipe's size is 0.
+            return file.read()
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+
+
+def _is_utf8(data: bytes | mmap.mmap) -> bool:
+    try:
+        unpacked(np.array([0, len(data)], np.int64), data).validate(full=True)
+    except pa.ArrowInvalid:
+        return False
+    return True
 
 
 def _unzipped(path: Path, member: str | None) -> tuple[str, bytes]:
