@@ -54,6 +54,7 @@ _LAZY = {
     "evaluation": ("cross_validate", "evaluate"),
     "plots": (),
     "tuning": ("Tuning", "search_space", "tune"),
+    "writing": ("write_table",),
 }
 
 if TYPE_CHECKING:
@@ -61,6 +62,7 @@ if TYPE_CHECKING:
     from rankfold.comparison import Comparison, compare
     from rankfold.evaluation import cross_validate, evaluate
     from rankfold.tuning import Tuning, search_space, tune
+    from rankfold.writing import write_table
 else:
 
     def __getattr__(name: str) -> Any:
@@ -121,4 +123,5 @@ __all__ = [
     "split_latest",
     "split_random",
     "tune",
+    "write_table",
 ]

@@ -6,13 +6,17 @@ import json
 import sys
 from argparse import Namespace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rankfold import _extras
-from rankfold._display import printable
+from rankfold._display import aligned, printable
 from rankfold.cli import flags
 
-_TABLES = (".csv", ".tsv", ".txt", ".parquet", ".json", ".jsonl", "")
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_MOST_ROWS_TO_ALIGN = 1000
+_PICTURES = (".png", ".svg", ".pdf")
 _INPUTS = ("file", "saved", "test_file", "validation", "titles", "among", "exclude", "users")
 
 
@@ -26,14 +30,21 @@ def check_outputs(given: Namespace) -> None:
             raise ValueError(f"{text} is not a file in a folder that exists")
         if path.is_file() and any(file.exists() and path.samefile(file) for file in taken):
             raise ValueError(f"{text} is an input of this command, and would be overwritten")
-        is_model = name == "output" and hasattr(given, "without_ratings")
         if name == "plot":
             _extras.load("matplotlib", "--plot").use("agg")
-        allowed = (".png", ".svg", ".pdf") if name == "plot" else _TABLES
-        if is_model and path.suffix.lower() in _TABLES[:-1]:
-            raise ValueError(f"{text} is a table's name, and this saves a model: use .rankfold")
-        if not is_model and path.suffix.lower() not in allowed:
-            raise ValueError(f"{text} must end in one of {', '.join(filter(None, allowed))}")
+            if path.suffix.lower() not in _PICTURES:
+                raise ValueError(f"{text} must end in one of {', '.join(_PICTURES)}")
+        else:
+            _check_suffix(path, is_model=given.command in ("fit", "tune"))
+
+
+def _check_suffix(path: Path, is_model: bool) -> None:
+    from rankfold.writing import SUFFIXES, table_suffix
+
+    if not is_model:
+        table_suffix(path)
+    elif path.suffix.lower() in SUFFIXES:
+        raise ValueError(f"{path} is a table's name, and this saves a model: use .rankfold")
 
 
 def say(text: str) -> None:
@@ -50,3 +61,21 @@ def report(given: Namespace, facts: dict[str, Any], lines: dict[str, str]) -> No
 
 def save_plot(axes: Any, path: str) -> None:
     axes.figure.savefig(Path(path).expanduser(), dpi=150)
+
+
+def table(given: Namespace, rows: pa.Table) -> None:
+    """To the output file; or else as JSON, aligned for a terminal, or as CSV."""
+    from rankfold.writing import write_table, write_to
+
+    if given.output:
+        write_table(rows, given.output)
+    elif not given.json and sys.stdout.isatty() and len(rows) <= _MOST_ROWS_TO_ALIGN:
+        cells = [list(map(_shown, row.values())) for row in rows.to_pylist()]
+        is_text = ["string" in str(kind) for kind in rows.schema.types]
+        say(aligned([rows.column_names, *cells], is_text))
+    else:
+        write_to(sys.stdout.buffer, rows, ".json" if given.json else ".csv")
+
+
+def _shown(cell: Any) -> str:
+    return "" if cell is None else f"{cell:.4f}" if isinstance(cell, float) else str(cell)

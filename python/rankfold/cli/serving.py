@@ -20,8 +20,7 @@ from rankfold._files.grid import Request
 from rankfold._files.rating_table import long_table
 from rankfold._files.source import open_source
 from rankfold._table import Notation, Table, from_pairs, given_ids, pair_roles
-from rankfold.cli import flags, inputs
-from rankfold.cli.tables import write_table
+from rankfold.cli import flags, inputs, output
 from rankfold.ratings import warn
 
 _YES, _NO = ("true", "yes", "y", "t"), ("false", "no", "n", "f", "")
@@ -43,7 +42,7 @@ def predict(given: Namespace) -> None:
         columns["low"], columns["high"] = bounds
     for role, ids in (("user", users), ("item", items)):
         _warn_of_unknown(ids, model, role, "their predictions are the mean plus any known bias")
-    write_table(given, _titled(given, pa.table(columns), "item"))
+    output.table(given, _titled(given, pa.table(columns), "item"))
 
 
 def recommend(given: Namespace) -> None:
@@ -65,7 +64,7 @@ def recommend(given: Namespace) -> None:
         _warn_of_unknown(users, model, "user", "their lists are of popular items")
     else:
         lists = model.recommend_all(**how)
-    write_table(given, _titled(given, lists, "item"))
+    output.table(given, _titled(given, lists, "item"))
 
 
 def similar(given: Namespace) -> None:
@@ -79,7 +78,7 @@ def similar(given: Namespace) -> None:
     asked = np.repeat(np.array(getattr(given, role), object), list(map(len, lists)))
     ids = _id_column(Table({role: list(asked)}, {role: role}), role, model)
     table = pa.concat_tables(lists, promote_options="permissive").add_column(0, role, ids)
-    write_table(given, _titled(given, table, "similar"))
+    output.table(given, _titled(given, table, "similar"))
 
 
 def _pairs_in_flags(given: Namespace) -> Table:

@@ -10,7 +10,6 @@ import rankfold as rf
 from rankfold._metrics import Metrics
 from rankfold.cli import flags, inputs, output
 from rankfold.cli.info import size_of
-from rankfold.cli.tables import write_table
 from rankfold.tuning import search_options
 
 _USUAL_FOR_RATINGS = ["sgd", "als", "svdpp", "item-knn", "bayesian"]
@@ -60,7 +59,7 @@ def compare(given: Namespace) -> None:
     named = _by_class(models)
     table = rf.compare(named, train, test, given.metrics, min_rating=given.min_rating, **side_data)
     if given.output or given.json:
-        write_table(given, table.to_arrow())
+        output.table(given, table.to_arrow())
     if not given.json:
         output.say(repr(table))
     if given.plot:

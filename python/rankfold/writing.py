@@ -1,13 +1,14 @@
-"""A command's table of results, as CSV, Parquet, JSON or aligned text."""
+"""A table of results, as CSV, Parquet or JSON."""
 
 from __future__ import annotations
 
+import csv
+import io
 import json
 import os
-import sys
-from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
+from decimal import Decimal
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -16,24 +17,42 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from rankfold import _cells, _formulas
-from rankfold._display import aligned
-from rankfold.cli.output import say
+from rankfold._table import columns_of
 
-_MOST_ROWS_TO_ALIGN = 1000
+SUFFIXES = (".csv", ".tsv", ".parquet", ".json", ".jsonl")
+
 _BATCH_ROWS = 1 << 16
 
 
-def write_table(given: Namespace, table: pa.Table) -> None:
-    """To the output file; or else as JSON, aligned for a terminal, or as CSV."""
-    if given.output:
-        path = Path(given.output).expanduser()
-        suffix = path.suffix.lower() or (".json" if given.json else ".csv")
-        with _replacing(path) as file:
-            _write(table, suffix, file)
-    elif not given.json and sys.stdout.isatty() and len(table) <= _MOST_ROWS_TO_ALIGN:
-        say(_for_a_terminal(table))
-    else:
-        _write(table, ".json" if given.json else ".csv", sys.stdout.buffer)
+def write_table(table: Any, path: str | os.PathLike[str]) -> None:
+    """Write a table, such as `Estimator.recommend_all` gives. An old file is replaced in one step.
+
+    In delimited text, a cell that a spreadsheet would run, such as ``=1+1``, gets an apostrophe in
+    front. `read_ratings` and `read_table` take it off again.
+
+    Parameters
+    ----------
+    table : Arrow table, frame, dict of columns, Ratings or Comparison
+    path : str or path
+        It ends in ``.csv``, ``.tsv``, ``.parquet``, ``.json`` or ``.jsonl``.
+
+    Examples
+    --------
+    >>> rf.write_table(model.recommend_all(), "top10.csv")  # doctest: +SKIP
+    """
+    path = Path(path).expanduser()
+    suffix = table_suffix(path)
+    names, column = columns_of(table.to_arrow() if hasattr(table, "to_arrow") else table)
+    table = pa.table([_cells.to_arrow(column(k)) for k in range(len(names))], list(map(str, names)))
+    with _replacing(path) as file:
+        write_to(file, table, suffix)
+
+
+def table_suffix(path: Path) -> str:
+    """A name without one, such as a device's, gets CSV."""
+    if (suffix := path.suffix.lower() or ".csv") not in SUFFIXES:
+        raise ValueError(f"{path} must end in one of {', '.join(SUFFIXES)}")
+    return suffix
 
 
 @contextmanager
@@ -55,7 +74,7 @@ def _replacing(path: Path) -> Iterator[BinaryIO]:
         draft.unlink(missing_ok=True)
 
 
-def _write(table: pa.Table, suffix: str, file: BinaryIO) -> None:
+def write_to(file: BinaryIO, table: pa.Table, suffix: str) -> None:
     if suffix == ".parquet":
         import pyarrow.parquet as pq
 
@@ -73,7 +92,7 @@ def _write(table: pa.Table, suffix: str, file: BinaryIO) -> None:
 
 def _as_json(table: pa.Table) -> Iterator[list[str]]:
 
-    encode = json.JSONEncoder(ensure_ascii=False, default=int).encode  # Huge ids are decimals.
+    encode = json.JSONEncoder(ensure_ascii=False, default=_plain).encode
     for batch in filter(len, table.to_batches(_BATCH_ROWS)):
         # By way of text, a float32 keeps its short spelling.
         columns = [
@@ -81,6 +100,10 @@ def _as_json(table: pa.Table) -> Iterator[list[str]]:
             for c in batch.columns
         ]
         yield list(map(encode, pa.table(columns, table.column_names).to_pylist()))
+
+
+def _plain(cell: Any) -> Any:
+    return int(cell) if isinstance(cell, Decimal) and cell == int(cell) else str(cell)
 
 
 def _as_delimited(table: pa.Table, delimiter: str) -> Iterator[bytes]:
@@ -93,17 +116,11 @@ def _as_delimited(table: pa.Table, delimiter: str) -> Iterator[bytes]:
         delimiter=delimiter,
         quoting_style="needed" if needs_quotes else "none",
     )
-    yield (delimiter.join(table.column_names) + "\n").encode()
+    header = io.StringIO()
+    names = _formulas.escaped(pa.chunked_array([table.column_names], pa.string())).to_pylist()
+    csv.writer(header, delimiter=delimiter, lineterminator="\n").writerow(names)
+    yield header.getvalue().encode()
     for batch in pa.table(columns, table.column_names).to_batches(_BATCH_ROWS):
         text = pa.BufferOutputStream()
         pyarrow.csv.write_csv(batch, text, options)
         yield text.getvalue().to_pybytes()
-
-
-def _for_a_terminal(table: pa.Table) -> str:
-
-    def shown(cell: Any) -> str:
-        return "" if cell is None else f"{cell:.4f}" if isinstance(cell, float) else str(cell)
-
-    rows = [list(map(shown, row.values())) for row in table.to_pylist()]
-    return aligned([table.column_names, *rows], list(map(_cells.is_text, table.columns)))
