@@ -5,6 +5,7 @@ import pickle
 import subprocess
 import sys
 import tempfile
+import warnings
 from argparse import Namespace
 from functools import partial
 from pathlib import Path
@@ -101,6 +102,7 @@ def run_example(path, *arguments):
 
 
 def operations(settings):
+    warnings.simplefilter("ignore", rf.LeakWarning)  # Scoring is timed on the training pairs.
     rows = {}
     for size in (settings.ratings // 1000, settings.ratings // 10, settings.ratings):
         scaled = Namespace(ratings=size * 10 // 9 + 1, users=None, items=None)

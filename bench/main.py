@@ -15,6 +15,7 @@ import neighbours
 import reading
 import serving
 import sgd
+import workflow
 from workloads import DATA
 
 import rankfold as rf
@@ -41,6 +42,7 @@ SUITES = {
     "ranking": accuracy.against_implicit,
     "reading": reading.against_pandas,
     "processes": reading.processes,
+    "workflow": workflow.steps,
     "interfaces": interfaces.operations,
 }
 

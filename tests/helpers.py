@@ -59,6 +59,8 @@ EVENT_MODELS = [rf.Popular, rf.ImplicitALS, rf.BPR]
 MODELS = RATING_MODELS + EVENT_MODELS
 VECTOR_MODELS = [kind for kind in MODELS if kind not in NEIGHBOUR_MODELS]
 
+scores_on_training_pairs = pytest.mark.filterwarnings("ignore::rankfold.LeakWarning")
+
 
 def taking(option):
     """Runs a test on the models that have this option."""

@@ -7,7 +7,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from helpers import parameters, same_bits
+from helpers import parameters, same_bits, scores_on_training_pairs
 from numpy.testing import assert_allclose, assert_array_equal
 from reference import Problem, ridge_rows
 
@@ -41,7 +41,7 @@ def only(texts, items):
 def topic_of(text):
     return next(
         k
-        for k, words in enumerate(rf.datasets._TOPICS)
+        for k, words in enumerate(rf.datasets.generated._TOPICS)
         if set(words.split()) & set(text.lower().split())
     )
 
@@ -220,12 +220,14 @@ class TestNewItems:
         assert scores == pytest.approx([scores[0]] * 3)
         assert scores[0] == pytest.approx(model.predict(5, "unknown")[0], abs=0.5)
 
+    @scores_on_training_pairs
     def test_keep_what_their_text_says_through_a_first_rating(self, model, world):
         train, test, texts = world
         firsts = test.to_arrow().to_pandas().groupby("item").head(1)
         before = rmse(model.fit(train, item_text=texts), test)
         assert rmse(model.update(firsts), test) < 1.01 * before
 
+    @scores_on_training_pairs
     def test_that_came_with_ratings_gain_from_a_later_text(self, model, world):
         train, test, texts = world
         firsts = test.to_arrow().to_pandas().groupby("item").head(2)
@@ -282,6 +284,7 @@ class TestInput:
         ):
             assert same_bits(rf.TwoLevelMF().fit(train, item_text=form), expected)
 
+    @scores_on_training_pairs
     def test_some_items_may_lack_text(self, model, world):
         train, _, texts = world
         model.fit(train, item_text=only(texts, train.items[::2]))

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import reference
-from helpers import EVENT_MODELS, arrays, make, parameters, same_bits
+from helpers import EVENT_MODELS, arrays, make, parameters, same_bits, scores_on_training_pairs
 from numpy.testing import assert_allclose, assert_array_equal
 from reference import Problem
 
@@ -58,6 +58,7 @@ def test_counts_may_be_on_any_scale(kind, parts, scale):
 
 
 @pytest.mark.parametrize("column", ["rating", "weight"])
+@scores_on_training_pairs
 def test_a_zero_is_no_event_but_is_seen(kind, parts, column):
     train, test = map(arrays, parts)
     plain = kind().fit(train)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import RATING_MODELS, arrays, same_bits, taking
+from helpers import RATING_MODELS, arrays, same_bits, scores_on_training_pairs, taking
 from numpy.testing import assert_allclose, assert_array_equal
 
 import rankfold as rf
@@ -51,6 +51,7 @@ class TestIds:
         model = kind(biases=False).fit(columns)
         assert_allclose(model.predict([0, "new"], ["new", 0]), columns["rating"].mean(), rtol=1e-6)
 
+    @scores_on_training_pairs
     def test_that_are_unknown_are_scored_and_counted(self, kind, columns):
         model = kind().fit(columns)
         test = {"user": [0, 1, -1, -2], "item": [0, -1, 0, -1], "rating": np.array([1, 2, 4, 5])}
@@ -141,6 +142,7 @@ class TestTraining:
         assert len(validated.history_["loss"]) < 500
 
     @epoch_models
+    @scores_on_training_pairs
     def test_history_has_the_training_error(self, kind, split):
         model = kind(epochs=7, tol=0, clip=False).fit(split[0])
         assert model.history_["train_rmse"][-1] == pytest.approx(

@@ -1,9 +1,6 @@
 import gzip
 
-import numpy as np
 import pytest
-import scipy.io
-import scipy.sparse
 from helpers import rows
 
 import rankfold as rf
@@ -41,6 +38,11 @@ def read(tmp_path):
         lambda t: "Film ratings\n\n" + t,
         lambda t: "Film ratings,,\n,,\n" + t,
         lambda t: "# exported, 2024\n" + t,
+        lambda t: "Ratings export, 2024\n" + t,
+        lambda t: "Movie ratings by user\n" + t.replace(",", "\t"),
+        lambda t: "Item ratings per user\n" + t.replace(",", " "),
+        lambda t: "Ratings for 2024\n" + t.replace(",", " ").replace(".", ","),
+        lambda t: "# user item rating\n" + t.replace(",", " "),
         lambda t: t.replace(",", ";").replace(".", ","),
         lambda t: "".join(f"  {line.replace(',', ' ')} \n" for line in t.splitlines()),
         lambda t: "".join('"' + line.replace(",", '","') + '"\n' for line in t.splitlines()),
@@ -58,6 +60,9 @@ def test_a_resaved_file_gives_the_clean_result(read, text, resave):
         "user,item,rating,time\n1.0,007,4.5,\n1.0,8,0,\n2.0,8,3,\n",
         ",user,item,rating\n0,1,007,4.5\n1,1,8,0\n2,2,8,3\n",
         'user,item,rating,review\n1,007,4.5,"so, so\n""good"""\n1,8,0,a|b|c|d\n2,8,3,\n',
+        '"user" "item" "rating"\n"1" 1 "007" 4.5\n"2" 1 8 0\n"3" 2 8 3\n',
+        "user;item;rating\n1,00;007;4,5\n1,00;8;0\n2,00;8;3\n",
+        "user,item,rating\n1e+00,007,4.5\n1,8,0\n2.000e+00,8,3\n",
         "userID\tartistID\tweight\n" + BODY.replace(",", "\t"),
     ],
 )
@@ -74,6 +79,7 @@ def test_options_settle_what_names_cannot(read):
 
 def test_quoted_text_is_left_as_it_is(read):
     assert read('1,"a, ""b""",4\n') == [(1, 'a, "b"', 4)]
+    assert read(r'1,"a, \"b\"",4' + "\n" + r'2,"c\","3"') == [(1, 'a, "b"', 4), (2, "c\\", 3)]
     assert read("user,item,rating,text\n" + '1,2,3,"x\ny\nz"\n') == [(1, 2, 3)]
 
 
@@ -81,8 +87,39 @@ def test_no_row_of_data_is_taken_for_a_header(read):
     assert len(read("ann,dune\nbob,emma\nreader,Film\ncat,z\n")) == 4
     with pytest.warns(rf.RatingsWarning, match="1 row with no rating"):
         assert read("ann,x,NA\nbob,y,4\n") == [("bob", "y", 4)]
+    for first in ("ann,x,,", "ann,,,", "ann,x,?,1"):
+        with pytest.warns(rf.RatingsWarning, match="1 row with no rating"):
+            assert len(read(first + "\nbob,y,4,1\ncat,y,2,2\n", missing="?")) == 2
     assert read("0,1,2\n5,6,4\n", header=False) == [(0, 1, 2), (5, 6, 4)]
     assert read("0,1,2\n5,6,4\n", header=True, user=0, item=1, rating=2) == [(5, 6, 4)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN + "Total,,7.5\n",
+        CLEAN + "\nTOTAL:,23,7.5\n,,\n",
+        CLEAN + ",Average,2.5\n",
+        BODY + "Exported from the shop\n",
+        BODY.replace(",", " ") + "Grand Total 7\n",
+        "rating,user,item\n4.5,1,007\n0,1,8\n3,2,8\n7.5,Gesamtergebnis,\n",
+        "```\n" + CLEAN + "(3 rows)\n```\n",
+        CLEAN.replace("\n", "\n,,stars\n", 1),
+    ],
+)
+def test_totals_notes_and_units_are_left_out_with_a_warning(read, text):
+    with pytest.warns(rf.RatingsWarning, match="left out"):
+        assert read(text) == ROWS
+
+
+def test_someone_may_be_called_total(read):
+    assert len(read("ann,tea,4\nbob,jam,2\nTotal,tea,5\n")) == 3
+
+
+def test_ids_lose_what_saving_did_to_them(read):
+    assert read('user,item\n"1,234",5\n7,5\n') == [(7, 5, 1), (1234, 5, 1)]
+    assert read("user,item\nZoe\u0308,1\nZo\xeb,2\n") == [("Zoë", 1, 1), ("Zoë", 2, 1)]
+    assert read("user,item\nZoe\u0308,1\n") == [("Zoe\u0308", 1, 1)]
 
 
 def test_gzip(read):
@@ -94,6 +131,8 @@ def test_names_with_spaces_and_colons_stay_whole(read):
     assert read("ann::Alien: Covenant::5::1970-01-01 00:01:00\n") == [
         ("ann", "Alien: Covenant", 5, 60)
     ]
+    assert read("1 B01 4,5\n2 B02 3,0\n") == [(1, "B01", 4.5), (2, "B02", 3)]
+    assert read('1::"Up" again::4\n2::"a::b"::3\n') == [(1, '"Up" again', 4), (2, "a::b", 3)]
     assert read("user 1,item 2\nuser 1,item 2\n") == [("user 1", "item 2", 2)]
     assert read("user,item,rating\nNA,null,1\n") == [("NA", "null", 1)]
 
@@ -105,6 +144,8 @@ def test_late_rows_do_not_change_how_early_ones_are_read(read):
 
 
 def test_unrated_rows_are_counted_in_one_warning(read):
+    with pytest.warns(rf.RatingsWarning, match="left out 1 row with no rating"):
+        assert len(read("user,item,rating,note\n1,2,3,\n,,,\n,,,see me\n4,5,1,\n")) == 2
     with pytest.warns(rf.RatingsWarning, match="left out 4 rows with no rating") as caught:
         assert read(CLEAN + "3,1,\n3,2,NaN\n3,3,NA\n3,4,  \n") == ROWS
     assert len(caught) == 1
@@ -147,6 +188,9 @@ def test_a_stray_byte_in_a_large_file_is_kept_and_reported(read):
         ("user,item,amount_paid\n1,2,NA\n1,3,NA\n1,4,5\n", "'amount_paid' may be it"),
         ("0,1,2\n5,6,4\n", "set header="),
         ("1,2,3,4,5\n", "5 columns and no header"),
+        ("0,1,10,4.5\n1,1,11,3\n2,2,10,2\n", "column 0 may number the rows"),
+        ('user,item,rating,note\n1,2,3,"a\n4,5,1,b"\n6,7,2,c\n', "line 2: .*swallow"),
+        (gzip.compress(CLEAN.encode(), mtime=0), r"end its name in \.gz"),
         ("1,2,1365029107\n", "looks like times"),
         ("Zoë,1,5\n".encode("cp1252"), "line 1: this is not utf-8 text; name the file's encoding"),
         (CLEAN.encode("utf-16"), "encoding="),
@@ -163,22 +207,6 @@ def test_a_bad_file_gets_a_message_that_names_the_cause(read, content, message):
 def test_a_missing_file(tmp_path, name):
     with pytest.raises(FileNotFoundError, match=name):
         rf.read_ratings(tmp_path / name)
-
-
-def test_matrix_files(tmp_path):
-    dense = np.array([[0, 5.0], [3, 0]])
-    expected = [(0, 1, 5), (1, 0, 3)]
-    scipy.io.savemat(tmp_path / "one.mat", {"R": dense})
-    scipy.io.savemat(
-        tmp_path / "two.mat", {"train": scipy.sparse.csc_array(dense), "test": dense.T}
-    )
-    scipy.io.mmwrite(tmp_path / "m.mtx", scipy.sparse.coo_array(dense))
-    assert rows(rf.read_ratings(tmp_path / "one.mat")) == expected
-    assert rows(rf.read_ratings(tmp_path / "two.mat", variable="train")) == expected
-    assert rows(rf.read_ratings(tmp_path / "m.mtx")) == expected
-    for variable in (None, "typo"):
-        with pytest.raises(ValueError, match="variable=: train, test"):
-            rf.read_ratings(tmp_path / "two.mat", variable=variable)
 
 
 @pytest.mark.parametrize("name", ["ratings.mat", "ratings.mtx", "ratings.csv.gz"])

@@ -1,7 +1,9 @@
 """Counts and accuracy on public data. No default was chosen on these test sets."""
 
+import gzip
 import itertools
 import statistics
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -21,8 +23,12 @@ def rmse(model, test):
     ("path", "separator", "has_header"),
     [
         ("ml-100k/u.data", b"\t", False),
+        ("ml-100k/u1.base", b"\t", False),
+        ("ml-100k/u1.test", b"\t", False),
+        ("ml-1m/test.csv.gz", b",", True),
         ("ml-latest-small/ratings.csv", b",", True),
         ("lastfm-2k/train.csv", b",", True),
+        ("lastfm-2k/test.csv", b",", True),
         ("as-published/movietweetings.dat", b"::", False),
         ("as-published/filmtrust.txt", b" ", False),
         ("as-published/book-crossing.csv", b'";"', False),
@@ -31,14 +37,18 @@ def rmse(model, test):
     ],
 )
 def test_published_files_load_with_no_options(data, path, separator, has_header):
-    lines = (data / path).read_bytes().splitlines()[has_header:]
-    cells = (line.strip(b'"').split(separator) for line in lines)
-    expected = {(user, item): float(rating) for user, item, rating, *_ in cells}
-    ratings = rf.read_ratings(data / path)
-    assert len(ratings) == len(expected)
-    assert {str(user).encode() for user in ratings.users} == {user for user, _ in expected}
-    assert len(ratings.items) == len({item for _, item in expected})
-    assert arrays(ratings)["rating"].sum(dtype=np.float64) == sum(expected.values())
+    content = (data / path).read_bytes()
+    lines = (gzip.decompress(content) if path.endswith(".gz") else content).splitlines()[
+        has_header:
+    ]
+    cells = (line.strip(b'"').replace(b'\\"', b'"').split(separator) for line in lines)
+    expected = {
+        (user.decode(), item.decode(errors="backslashreplace").strip()): float(rating)
+        for user, item, rating, *_ in cells
+    }
+    found = rf.read_ratings(data / path).to_arrow().to_pydict()
+    pairs = zip(map(str, found["user"]), map(str, found["item"]), strict=True)
+    assert dict(zip(pairs, found["rating"], strict=True)) == expected
 
 
 @pytest.mark.parametrize(
@@ -214,7 +224,7 @@ def test_neighbours_match_surprises(data, kind, surprise):
     ("path", "shape", "first"),
     [
         ("ml-100k/u.user", (943, 5), [1, 24, "M", "technician", "85711"]),
-        ("ml-100k/u.item", (1682, 23), [1, "Toy Story (1995)", "01-Jan-1995"]),
+        ("ml-100k/u.item", (1682, 23), [1, "Toy Story (1995)", date(1995, 1, 1)]),
         ("ml-1m/movies.dat", (3883, 3), [1, "Toy Story (1995)", "Animation|Children's|Comedy"]),
         ("ml-1m/users.dat", (6040, 5), [1, "F", 1, 10, "48067"]),
         ("ml-latest-small/movies.csv", (9742, 3), [1, "Toy Story (1995)"]),

@@ -198,7 +198,7 @@ def test_users_and_items_may_be_given_in_any_form(table):
         (1, {"n": 2.5}, "n must be a whole number"),
         (1, {"among": [1, None]}, "row 1, column 'among'"),
         (1, {"exclude": np.array([True, False])}, "column 'exclude'"),
-        (1, {"among": pd.DataFrame({"item": [1]})}, "among must be one id or one column"),
+        (1, {"among": pd.DataFrame({"a": [1], "b": [1]})}, "among must be one id or one column"),
         (1, {"unknown": "skip"}, "unknown must be"),
     ],
 )

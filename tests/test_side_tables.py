@@ -1,6 +1,7 @@
 """read_table."""
 
 import gzip
+from datetime import date
 
 import pytest
 
@@ -40,6 +41,41 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(read, text):
     assert read(text) == ROWS
 
 
+def test_a_row_with_a_word_such_as_id_is_no_header(read):
+    text = "code,kind,state\ns1,video,MA\ns2,text,TX\ns3,image,ID\nid,a,b\n"
+    assert [row["code"] for row in read(text, header=True)] == ["s1", "s2", "s3", "id"]
+
+
+def test_a_total_row_is_left_out(read):
+    with pytest.warns(rf.RatingsWarning, match="as a total"):
+        assert read(CLEAN + "Total,,1995,15.5\n") == ROWS
+
+
+def test_dates_and_thousands(read):
+    expected = [["a", date(2024, 2, 1), 1500, 2.5], ["b", None, 7, 3]]
+    for text, options in (
+        ("id,day,sold,price\na,2024-02-01,1500,2.5\nb,,7,3\n", {}),
+        ('id,day,sold,price\na,1 Feb 2024,"1,500",2.5\nb,?,7,3\n', {"missing": "?"}),
+        ("id;day;sold;price\na;01.02.2024;1.500;2,5\nb;NA;7;3\n", {"dayfirst": True}),
+    ):
+        assert [list(row.values()) for row in read(text, **options)] == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "ids"),
+    [
+        ("genre,movieId\nWar,1\nWar,2\n", {}, [1, 2]),
+        ("Nummer,isbn\n1,555\n2,777\n", {}, [1, 2]),
+        ("Nummer,isbn\n1,555\n2,777\n", {"id": "ISBN"}, [555, 777]),
+        ("sku\n007\nA 8\n", {}, ["007", "A 8"]),
+        ("5\n6\n", {}, [5, 6]),
+        ("Toy Story\nUp\n", {}, ["Toy Story", "Up"]),
+    ],
+)
+def test_the_ids_come_first(read, text, options, ids):
+    assert [next(iter(row.values())) for row in read(text, **options)] == ids
+
+
 def test_compression_and_encodings(read):
     assert read(CLEAN, lambda text: gzip.compress(text.encode()), "items.csv.gz") == ROWS
     assert read(CLEAN, lambda text: text.encode("utf-16"), encoding="utf-16") == ROWS
@@ -64,6 +100,9 @@ def test_compression_and_encodings(read):
             [["t1", "Up", "a|b"], ["t2", "Heat", "c|d"], ["t3", "It", "e"]],
         ),
         ("a1,\na2,hat\na3,sock\n", [["a1", None], ["a2", "hat"], ["a3", "sock"]]),
+        ("Movies, 2024\nid,title\n1,Up\n2,It\n", [[1, "Up"], [2, "It"]]),
+        ("tt1,Up,unknown\ntt2,It,1995\n", [["tt1", "Up", "unknown"], ["tt2", "It", "1995"]]),
+        ("title;year\nHeat, The;1995\nIt, A;1999\n", [["Heat, The", 1995], ["It, A", 1999]]),
         ("name,description\nhat,warm\n", [["hat", "warm"]]),
         ("name,0,1,2\nhat,5,6,7\n", [["hat", 5, 6, 7]]),
         ("1,\n2,a b\n3,c d\n", [[1, None], [2, "a b"], [3, "c d"]]),
@@ -78,6 +117,8 @@ def test_ids_and_codes_are_kept_whole(read, text, rows):
     ("text", "message"),
     [
         ("", "the file is empty"),
+        ("id,day\n1,01/02/2024\n", "line 2, column 'day'.*dayfirst="),
+        ("title,user,item\nUp,1,2\n", "any of 'user', 'item'.*id="),
         ("id,text\n", "no rows below the header"),
         ("id,text\n1,a\n,b\n", "line 3, column 'id'.* the id is missing"),
         ("id,text\n1,a\n2,b\n3,c,d\n", "line 4: expected 2 fields"),

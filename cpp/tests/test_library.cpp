@@ -41,6 +41,26 @@ FitContext on_threads(int threads) {
   return context;
 }
 
+TEST(coded_columns_become_the_same_rows) {
+  const std::string bytes = "a long id, spelled outbobunuseda long id, spelled outbob";
+  const std::vector<std::int64_t> offsets{0, 22, 25, 31, 53, 56};
+  TextCoder coder;
+  coder.code({std::span(offsets).first(4), bytes.data()});
+  const Array<Index> codes = coder.code({std::span(offsets).last(3), bytes.data()});
+  CHECK(codes == Array<Index>{0, 1} && coder.texts()[2] == "unused");
+
+  const std::vector<std::string> users(coder.texts().begin(), coder.texts().end());
+  const std::vector<std::int64_t> items{8, 7};
+  const Ratings built =
+      build_ratings({.users = users, .items = items, .user_codes = codes}).ratings;
+  CHECK(built.users.size() == 2 && built.users.spell(1) == "bob" && built.by_user.indices[1] == 0);
+  CHECK(count_leaked(built, built) == 2);
+  const std::vector<Index> beyond{0, 3};
+  CHECK(throws<CellError>("row 1, user", [&] {
+    build_ratings({.users = users, .items = items, .user_codes = beyond});
+  }));
+}
+
 TEST(columns_become_sorted_rows) {
   const std::vector<std::string> users{"bob", "7", "007", "bob", "eve", "bob"};
   const std::vector<std::int64_t> items{30, 10, 20, 10, 40, 30};

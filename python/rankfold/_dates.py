@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import re
 from contextlib import suppress
 from datetime import datetime
@@ -16,7 +15,8 @@ from numpy.typing import NDArray
 from rankfold import _cells
 from rankfold._core import CellError
 
-_LIKE_A_DATE = re.compile(r"(?!\d{1,3}(\W\d{3})+([.,]\d*)?$)\w+\W+\w+\W+\d|\d{8}T\d")
+_LIKE_A_DATE = re.compile(r"\w+\W+\w+\W+(\w+\W+)?\d|\d{8}T\d")
+_LIKE_A_NUMBER = re.compile(r"\d{1,3}(\W\d{3})+([.,]\d*)?|[\d.,]+[eE][-+]?\d+")
 _PLAIN_FORMS = ("%Y %m %d", "%d %b %Y", "%b %d %Y", "%Y %b %d", "%d %b %y", "%b %d %y")
 _ORDERS = {
     "day": ("%d %m %Y", "%d %m %y"),
@@ -25,7 +25,7 @@ _ORDERS = {
 }
 _FILLERS = re.compile(r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*|t|at|st|nd|rd|th|[년월일年月日]")
 _AFTER_THE_HOUR = re.compile(
-    r"(?P<minutes>[0-5]\d)(:(?P<seconds>[0-6]\d(\.\d+)?))?\s*((?P<half>[ap])\.?m\.?)?\s*"
+    r"(?P<minutes>[0-5]\d)(:(?P<seconds>[0-6]\d([.,]\d+)?))?\s*((?P<half>[ap])\.?m\.?)?\s*"
     r"(z|utc|gmt)?((?P<sign>[-+])(?P<zone_hours>\d\d):?(?P<zone_minutes>\d\d)?)?"
 )
 _NOT_A_DATE = "dates must all be real ones, in one order; pass time=False to do without them"
@@ -35,7 +35,8 @@ _EITHER = "the day or the month may come first: say which with dayfirst=True or 
 def are_dates(cells: pa.ChunkedArray) -> bool:
     if not _cells.is_text(cells):
         return bool(pa.types.is_date(cells.type) or pa.types.is_timestamp(cells.type))
-    return any(_LIKE_A_DATE.match(cell.strip()) for cell in _cells.spread_sample(cells))
+    sample = map(str.strip, _cells.spread_sample(cells))
+    return any(_LIKE_A_DATE.match(cell) and not _LIKE_A_NUMBER.fullmatch(cell) for cell in sample)
 
 
 def seconds(column: Any, dayfirst: bool | None = None) -> NDArray[np.float64]:
@@ -52,6 +53,16 @@ def seconds(column: Any, dayfirst: bool | None = None) -> NDArray[np.float64]:
         microseconds.cast(pa.float64(), safe=False), np.float64
     )
     return found / 1e6
+
+
+def past_midnight(column: Any) -> NDArray[np.float64]:
+    """From times of day. A gap is 0."""
+    text = _cells.markers_as_null(_cells.to_arrow(column).cast(pa.string()))
+    dated = pc.replace_substring_regex(text, r"^(1899-12-3\d )?(\d\d?:)", r"1970-01-01 \2")
+    try:
+        return np.nan_to_num(seconds(dated))
+    except CellError as error:
+        raise CellError(error.args[0], "clock", "this is not a time of day") from None
 
 
 def of_column(text: pa.ChunkedArray, dayfirst: bool | None = None) -> pa.ChunkedArray | None:
@@ -82,6 +93,8 @@ def _from_iso(text: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def _from_any_form(text: pa.ChunkedArray, dayfirst: bool | None) -> NDArray[np.float64]:
     """Cut at the first colon, even millions of times have few distinct halves to parse."""
+    if any(re.search(r":.* \d{4}$", cell) for cell in _cells.spread_sample(text)):  # As C's ctime.
+        text = pc.replace_substring_regex(text, r"^([^:]*) (\d\d?:.*) (\d{4})$", r"\1 \3 \2")
     halves = pc.split_pattern(
         pc.replace_substring_regex(text, "^([^:]*)$", r"\1 0:00"), ":", max_splits=1
     )
@@ -106,12 +119,11 @@ def _days_and_hours(heads: pa.ChunkedArray, dayfirst: bool | None) -> NDArray[np
 
 def _in_one_order(days: list[str], dayfirst: bool | None) -> NDArray[np.float64]:
     """The one order of day, month and year under which all are real dates."""
-    parse = functools.cache(_parse)
     orders = list(_ORDERS) if dayfirst is None else ["day" if dayfirst else "month"]
-    readings = {
-        order: np.array([parse(day, _ORDERS[order] + _PLAIN_FORMS) for day in days])
-        for order in orders
-    }
+    plain, readings = _parsed(set(days), _PLAIN_FORMS), {}
+    for order in orders:
+        known = plain | _parsed(set(days) - plain.keys(), _ORDERS[order])
+        readings[order] = np.array([known.get(day, np.nan) for day in days])
     whole = {order: found for order, found in readings.items() if not np.isnan(found).any()}
     if not whole:
         row = max(int(np.isnan(found).argmax()) for found in readings.values())
@@ -125,11 +137,14 @@ def _in_one_order(days: list[str], dayfirst: bool | None) -> NDArray[np.float64]
     return first
 
 
-def _parse(day: str, forms: tuple[str, ...]) -> float:
+def _parsed(days: set[str], forms: tuple[str, ...]) -> dict[str, float]:
+    """Those that have one of the forms. strptime is fast only while the form stays the same."""
+    found: dict[str, float] = {}
     for form in forms:
-        with suppress(ValueError):
-            return (datetime.strptime(day, form) - datetime(1970, 1, 1)).total_seconds()
-    return np.nan
+        for day in days - found.keys():
+            with suppress(ValueError):
+                found[day] = (datetime.strptime(day, form) - datetime(1970, 1, 1)).total_seconds()
+    return found
 
 
 def _rests_and_noons(tails: pa.ChunkedArray) -> NDArray[np.float64]:
@@ -140,7 +155,7 @@ def _rests_and_noons(tails: pa.ChunkedArray) -> NDArray[np.float64]:
             raise CellError(row, "time", _NOT_A_DATE)
         part = match.groupdict("0")
         zone = 3600 * int(part["zone_hours"]) + 60 * int(part["zone_minutes"])
-        rest = 60 * int(part["minutes"]) + float(part["seconds"])
+        rest = 60 * int(part["minutes"]) + float(part["seconds"].replace(",", "."))
         noon = {"a": 0, "p": 12}.get(part["half"], -1)
         found.append((rest + zone if part["sign"] == "-" else rest - zone, noon))
     return np.array(found, np.float64).reshape(-1, 2)

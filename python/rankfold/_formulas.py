@@ -3,6 +3,8 @@ read. So does such text that has apostrophes already, which makes the round trip
 
 from __future__ import annotations
 
+import re
+
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -22,3 +24,7 @@ def unescaped(text: pa.ChunkedArray) -> pa.ChunkedArray:
     if not pc.any(pc.starts_with(text, "'")).as_py():
         return text
     return pc.replace_substring_regex(text, f"^'({_START})", r"\1")
+
+
+def unescaped_name(name: str) -> str:
+    return name[1:] if re.match(f"'{_START}", name) else name

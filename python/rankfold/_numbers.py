@@ -63,6 +63,8 @@ def _spelled(
             readings.append(_cast(_with_points(text, mark), role))
         except CellError as fault:
             faults.append(fault)
+    if not readings and not decimal and not pc.any(matches(text, r"[.,]\d{3}\b")).as_py():
+        return _cast(pc.replace_substring(text, ",", "."), role)  # Typed by several hands.
     if not readings:
         raise max(faults, key=lambda fault: fault.args[0])  # From the mark that held longer.
     if len(readings) == 2 and pc.any(pc.match_substring(text, ",")).as_py():

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import numbers
+import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -45,3 +47,7 @@ def seed(value: object) -> int:
 
 def threads(value: object) -> int | None:
     return None if value is None else whole("threads", value)
+
+
+def path(value: str | os.PathLike[str]) -> Path:
+    return Path(os.path.expanduser(value))  # noqa: PTH111 - Path's own refuses a name such as ~a.csv.

@@ -45,11 +45,14 @@ _NAMES = {
 }
 _SIDE_NAMES = {"text", "title", "description", "plot", "summary", "genres", "tags", "category"}
 _TRAIT_NAMES = _SIDE_NAMES | {"name", "genre", "year", "age", "gender", "price", "score", "rating"}
-_INDEX_NAMES = ("", "index", "Unnamed: 0", "__index_level_0__")
+INDEX_NAMES = ("", "index", "Unnamed: 0", "__index_level_0__")
 _TOTAL = re.compile(
-    r"((grand |sub)?totals?|sum|average|mean|count|summe|gesamt|totale|итого|합계|合計|合计|总计)"
-    r"( ?[:(].*| rows| ratings| items)?"
+    r"((grand |sub)?totals?|sum|average|avg\.?|mean|count|all|summe|gesamt(ergebnis|summe)?"
+    r"|mittelwert|total g[ée]n[ée]ral|moyenne|totale|totaal"
+    r"|итого|합계|총계|평균|合計|合计|总计|平均)"
+    r"( ?[:(].*| rows| ratings?| score| items)?"
 )
+_CLOCK = re.compile(r"(1899-12-3\d )?\d\d?:\d\d.*")  # A spreadsheet dates it to its day 0.
 _INDEX_OR_ID = re.compile(r"index|Unnamed: 0|__index_level_0__|(.*[\W_])?id|.*(Id|ID)")
 _NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 
@@ -88,11 +91,15 @@ def is_side_header(cells: list[str]) -> bool:
         return False
     is_numbered = len(cells) > 3 and cells[1:] == [*map(str, range(len(cells) - 1))]
     has_empty_corner = not cells[0] and len(cells) > 2 and all(cells[1:])
-    is_known = any(_plain(cell) in _SIDE_NAMES or _is_surely_id(cell) for cell in cells)
+    is_known = any(_plain(cell) in _SIDE_NAMES or is_surely_id(cell) for cell in cells)
     return is_numbered or has_empty_corner or names_ids(cells[0]) or is_known
 
 
-def _is_surely_id(name: str) -> bool:
+def names_trait(name: str) -> bool:
+    return _plain(name) in _TRAIT_NAMES
+
+
+def is_surely_id(name: str) -> bool:
     tiers = (tier for role in ("user", "item") for tier in _NAMES[role][:2])
     return _plain(name) in ("id", "parentasin") or any(_plain(name) in tier for tier in tiers)
 
@@ -106,13 +113,14 @@ def find_id(
         return _position("id", choice, names, has_header)
     first = int(starts_with_row_numbers(names) or (len(names) > 1 and not sample(0)))
     name, cells = str(names[first]), sample(first)
-    others = [k for k in range(first + 1, len(names)) if _is_surely_id(str(names[k]))]
+    others = [k for k in range(first + 1, len(names)) if is_surely_id(str(names[k]))]
     could_be_ids = (
-        _plain(name) not in _TRAIT_NAMES
+        not names_trait(name)
         and len(set(cells)) == len(cells)
         and not any(re.search(r"\s|^-?\d*[.,]\d*[1-9]$|^[\[{]|\d[-/.]\d+[-/.]\d", c) for c in cells)
     )
-    if not others or could_be_ids or _is_surely_id(name) or _INDEX_OR_ID.fullmatch(name):
+    is_named_so = is_surely_id(name) or _INDEX_OR_ID.fullmatch(name)
+    if not others or (name not in INDEX_NAMES and (could_be_ids or is_named_so)):
         return first
     if len(others) > 1:
         listed = _listed([names[k] for k in others])
@@ -122,7 +130,7 @@ def find_id(
 
 def starts_with_row_numbers(names: Sequence[object]) -> bool:
     """Whether a frame's index was saved in front of a side table's ids."""
-    return len(names) > 2 and names[0] in _INDEX_NAMES and names_ids(str(names[1]))
+    return len(names) > 2 and names[0] in INDEX_NAMES and names_ids(str(names[1]))
 
 
 def find_roles(
@@ -150,6 +158,8 @@ def find_roles(
     if has_header:
         for role in open_roles:
             found |= _by_name(role, names, unclaimed())
+        if "time" in open_roles and "time" in found:
+            found |= _with_date(found["time"], names, unclaimed(), sample)
     else:
         in_order = [role for role in open_roles if role != "weight"]
         if "time" in open_roles and len(unclaimed()) > len(in_order):
@@ -170,6 +180,20 @@ def find_roles(
             "or pass rating=False if each row is one event"
         )
     return found
+
+
+def _with_date(
+    time: int, names: Sequence[object], free: list[int], sample: Callable[[int], Iterable[str]]
+) -> dict[str, int]:
+    """A time of day becomes the role "clock", beside its date."""
+    dates = [k for k in free if _plain(names[k]) == "date"]
+    cells = list(sample(time)) if dates else []
+    if cells and 2 * sum(map(bool, map(_CLOCK.fullmatch, cells))) > len(cells):
+        return {"time": dates[0], "clock": time}
+    if cells and all(re.fullmatch(r"\d{1,6}", cell) for cell in cells):
+        listed = _listed([names[dates[0]], names[time]])
+        raise ValueError(f"the time column could be any of {listed}: choose with time=")
+    return {}
 
 
 def _may_be_ratings(position: int, name: object, cells: Iterable[str]) -> bool:

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from rankfold._table import columns_of, pairs_of_frame
-from rankfold.ratings import Ratings, build
+from rankfold._table import columns_of, from_frame
+from rankfold.ratings import Ratings, build, data_of
 from rankfold.serving import Serving
 
 Self = TypeVar("Self", bound="ScikitModel")
@@ -34,12 +34,16 @@ class ScikitModel(Serving):
         NDCG@10. ``X`` and ``y`` are as in `fit`."""
         from rankfold.evaluation import evaluate
 
-        model: Any = self
-        test = X if y is None and isinstance(X, Ratings) else labelled(X, y, self.threads)
         if not self._fitted().predicts_ratings:
+            model: Any = self
+            test = X if y is None else labelled(X, y, self.threads)
             return evaluate(model, test, "ndcg@10")["ndcg@10"]
-        squared, variance = evaluate(model, test)["rmse"] ** 2, test._data.values.var(dtype=float)
-        return float(1 - squared / variance if variance > 0 else squared == 0)
+        if y is None:
+            X = Ratings._of(data_of(X, self.threads))
+            y = X._data.values
+        ratings = np.asarray(y, np.float64).ravel()
+        errors, variance = np.mean((ratings - self.predict(X)) ** 2), ratings.var()
+        return float(1 - errors / variance if variance > 0 else errors == 0)
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._model is not None
@@ -66,10 +70,16 @@ def is_one_column(given: Any) -> bool:
 
 
 def labelled(pairs: Any, y: Any, threads: int | None) -> Ratings:
-    if y is None:
-        return Ratings(pairs, threads=threads)
     if isinstance(pairs, Ratings):
         raise TypeError("a Ratings has its own ratings: give it without y")
-    table = pairs_of_frame(pairs, with_times=True)
+    names = columns_of(pairs)[0]
+    if names == list(range(len(names))) and len(names) != 2:
+        raise ValueError("X must have two columns, or names such as user, item, time and weight")
+    try:
+        table = from_frame(pairs, dict.fromkeys(("user", "item", "time", "weight")))
+    except ValueError:
+        raise ValueError(
+            f"X must have one column named as users are and one as items are, not {names}"
+        ) from None
     table.add("rating", "y", columns_of(y)[1](0) if len(getattr(y, "shape", ())) == 2 else y)
     return Ratings._of(build(table, None, threads))

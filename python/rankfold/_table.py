@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Iterator, Mapping, Set
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -83,9 +84,15 @@ class Table:
     def numbers(self, role: str, dtype: type[np.floating[Any]]) -> NDArray[Any] | None:
         """A column of ratings, times or weights, with NaN in its gaps."""
         column = self.columns.get(role)
-        if isinstance(column, Coded):
-            return column.converted(lambda values: self._numbers(values, role, dtype))
-        return None if column is None else self._numbers(column, role, dtype)
+        if column is None:
+            return None
+        convert = functools.partial(self._numbers, role=role, dtype=dtype)
+        values = column.converted(convert) if isinstance(column, Coded) else convert(column)
+        if role == "time" and "clock" in self.columns:
+            from rankfold._dates import past_midnight
+
+            values = values + past_midnight(self.columns["clock"])
+        return values
 
     def _numbers(self, column: Any, role: str, dtype: type[np.floating[Any]]) -> NDArray[Any]:
         if not _is_array(column, "biuf"):

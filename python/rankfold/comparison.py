@@ -18,8 +18,6 @@ from rankfold.ratings import Ratings, data_of
 if TYPE_CHECKING:
     import pyarrow as pa
 
-_MEAN = "Mean"
-
 
 def compare(
     models: Iterable[Estimator] | Mapping[str, Estimator],
@@ -75,12 +73,15 @@ def compare(
     }
     chosen = chosen or Metrics(usual_metrics(model for model, _ in fits.values()), *filters)
     chosen.warn_of_leaks(train._data, held_out, first.threads)
-    if baselines:
-        fits = dict(_baselines(chosen, train, first.threads)) | fits
     test_set = TestSet(train._data, held_out)
+    if chosen.has_errors and not any(
+        model._fitted().predicts_ratings for model, _ in fits.values()
+    ):
+        next(iter(fits.values()))[0]._fitted().check_errors_apply(held_out)
     scores = {name: chosen.by_user(model, test_set) for name, (model, _) in fits.items()}
-    if baselines and _MEAN not in named and _MEAN in scores:  # Its lists are all ties.
-        scores[_MEAN] = {name: scores[_MEAN][name] for name in chosen.names if name in ERRORS}
+    for name, fit, metrics_of_it in _baselines(chosen, train, first.threads) if baselines else ():
+        if name not in fits:
+            fits[name], scores[name] = fit, metrics_of_it.by_user(fit[0], test_set)
     return Comparison(chosen.names, fits, scores, len(held_out), int(test_set.is_cold.sum()))
 
 
@@ -216,11 +217,13 @@ def _taken(model: Estimator, side_data: dict[str, Any]) -> dict[str, Any]:
 
 def _baselines(
     metrics: Metrics, train: Ratings, threads: int | None
-) -> Iterator[tuple[str, tuple[Estimator, float]]]:
+) -> Iterator[tuple[str, tuple[Estimator, float], Metrics]]:
+    """Each with the metrics to score it by."""
     if metrics.has_errors:
-        yield _MEAN, fit_copy(Baseline(epochs=0, threads=threads), train, {})
-        yield "Baseline", fit_copy(Baseline(threads=threads), train, {})
+        mean = fit_copy(Baseline(epochs=0, threads=threads), train, {})
+        yield "Mean", mean, Metrics(ERRORS)  # Its lists would be all ties.
+        yield "Baseline", fit_copy(Baseline(threads=threads), train, {}), metrics
     if metrics.rankings:
         has_negatives = train._data.values.min() < 0  # Which Popular refuses.
         events = Ratings(train, rating=False) if has_negatives else train
-        yield "Popular", fit_copy(Popular(threads=threads), events, {})
+        yield "Popular", fit_copy(Popular(threads=threads), events, {}), metrics

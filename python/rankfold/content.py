@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -194,7 +193,7 @@ class WTMF(Base):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the vocabulary and all vectors to one file, for `load`."""
-        self._fitted().save(Path(path).expanduser(), False)
+        self._fitted().save(_options.path(path), False)
 
 
 def _numbered(texts: Any) -> dict[int, Any]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import os
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -114,7 +113,7 @@ class Estimator(ScikitModel):
             Whether the file says who rated what. A model loaded without that cannot leave seen
             items out of its lists, `update` or `explain`.
         """
-        self._fitted().save(Path(path).expanduser(), _options.flag("ratings", ratings))
+        self._fitted().save(_options.path(path), _options.flag("ratings", ratings))
 
     @property
     def ratings_(self) -> Ratings | None:

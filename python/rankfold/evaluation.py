@@ -59,6 +59,7 @@ def evaluate(
     >>> list(rf.evaluate(rf.Popular().fit(train), test, ["recall@5"], min_rating=4))
     ['recall@5', 'count', 'cold', 'users']
     """
+    model = checked(model)
     names = usual_metrics([model]) if metrics is None else metrics
     chosen = Metrics(names, min_rating, among, exclude, include_seen)
     train, data = model._fitted().ratings, data_of(test, model.threads)

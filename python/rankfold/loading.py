@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from pathlib import Path
 from typing import Any
 
 from rankfold import _core, _options
@@ -46,6 +45,6 @@ def load(path: str | os.PathLike[str], *, mapped: bool = True, threads: int | No
     ModelFileError
         If the file is truncated, altered, not a model, or from a newer release.
     """
-    file, is_mapped = Path(path).expanduser(), _options.flag("mapped", mapped)
+    file, is_mapped = _options.path(path), _options.flag("mapped", mapped)
     model = _core.load(file, is_mapped, _options.threads(threads))
     return KINDS[model.options.name]._of(model, threads)

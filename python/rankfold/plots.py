@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 
 from rankfold import _extras, _options
 from rankfold._content import labels_of
-from rankfold._metrics import as_loss
+from rankfold._metrics import ERRORS, Metrics, as_loss
 from rankfold._scores import DEVIATIONS, TestSet, mean_of
 from rankfold.comparison import Comparison, by_name
 from rankfold.estimator import Estimator
+from rankfold.evaluation import checked
 from rankfold.ratings import data_of
 
 _Models: TypeAlias = Estimator | Iterable[Estimator] | Mapping[str, Estimator]
@@ -49,11 +50,14 @@ def learning_curves(models: _Models, *, ax: Any = None) -> Any:
     for colour, (name, history) in enumerate(histories.items()):
         for curve in (curve for curve in history if _CURVES[curve][1] == unit):
             part, values = _CURVES[curve][0], history[curve]
-            style = "--" if part == "training" and len(history) > 2 else "-"
+            is_validated = any(_CURVES[other][0] == "validation" for other in history)
+            style = ("--" if part == "training" and is_validated else "-") + "." * (
+                len(values) == 1
+            )
             epochs = np.arange(1, len(values) + 1)
             ax.plot(epochs, values, style, color=f"C{colour}", label=_literal(f"{name}, {part}"))
     ax.locator_params(axis="x", integer=True)
-    ax.legend(frameon=False)
+    _legend(ax)
     return ax
 
 
@@ -66,6 +70,8 @@ def comparison(table: Comparison, metric: str | None = None, *, ax: Any = None) 
     >>> rf.plots.comparison(table).get_xlabel()
     'RMSE (lower is better)'
     """
+    if not isinstance(table, Comparison):
+        raise TypeError(f"expected what compare returns, not {table!r:.60}")
     key = _options.choice("metric", metric or table.metrics[0], {m: m for m in table.metrics})
     rows = [row for row in table.values() if row[key] is not None]
     rows.sort(key=lambda row: -as_loss(key, row[key]))
@@ -89,7 +95,8 @@ def comparison(table: Comparison, metric: str | None = None, *, ax: Any = None) 
 def error_by_count(models: _Models, test: Any, *, by: str = "user", ax: Any = None) -> Any:
     """Test RMSE against how many training ratings the user, or with ``by="item"`` the item, has.
 
-    The bands are 95% intervals. Groups with fewer than ten test ratings are not drawn.
+    The bands are 95% intervals. Groups with fewer than five users are not drawn, and nor are
+    models of events.
 
     Examples
     --------
@@ -98,16 +105,21 @@ def error_by_count(models: _Models, test: Any, *, by: str = "user", ax: Any = No
     'Training ratings of the item'
     """
     side, data = _options.choice("by", by, {"user": "user", "item": "item"}), data_of(test)
-    curves = {}
-    for name, model in by_name(models).items():
+    named, curves = by_name(models), {}
+    of_ratings = {name: model for name, model in named.items() if model._fitted().predicts_ratings}
+    for name, model in (of_ratings or named).items():
         test_set = TestSet(_training_set(model), data)
         squares = test_set.errors(model) ** 2
         groups = np.frexp(test_set.counts[side])[1]  # 0, 1, 2-3, 4-7 and so on.
-        parts = {g: groups == g for g in np.flatnonzero(np.bincount(groups) >= 10).tolist()}
+        parts = {group: groups == group for group in np.unique(groups).tolist()}
         curves[name] = {
             group: mean_of(squares[part], test_set.users[part], test_set.is_cold[part], True)
             for group, part in parts.items()
+            if len(np.unique(test_set.users[part])) >= 5
         }
+    if not any(curves.values()):
+        raise ValueError("there are too few test ratings to draw: no group has five users")
+    Metrics(ERRORS).warn_of_leaks(_training_set(model), data, model.threads)
 
     ax = _axes(ax, "Error by number of ratings", f"Training ratings of the {side}", "Test RMSE")
     for name, scores in curves.items():
@@ -119,7 +131,7 @@ def error_by_count(models: _Models, test: Any, *, by: str = "user", ax: Any = No
     ticks = sorted(set().union(*curves.values()))
     labels = [str(g) if g < 2 else f"{2 ** (g - 1):,}+" for g in ticks]
     ax.set_xticks(ticks, labels, fontsize="small")
-    ax.legend(frameon=False)
+    _legend(ax)
     return ax
 
 
@@ -143,6 +155,7 @@ def item_map(
     >>> len(rf.plots.item_map(model, named=3).texts)
     3
     """
+    model = checked(model)
     ids, factors, train = model.items_, model.item_factors_, model._fitted().ratings
     if factors.shape[1] < 2 or not factors.any():
         raise ValueError(f"a map needs two factors, and this {type(model).__name__} has fewer")
@@ -197,6 +210,11 @@ def _axes(ax: Any, title: str, x: str, y: str, height: float = 4.2, width: float
     ax.spines[["top", "right"]].set_visible(False)
     ax.grid(alpha=0.25)
     return ax
+
+
+def _legend(ax: Any) -> None:
+    """Left to itself, matplotlib skips a name that starts with an underscore."""
+    ax.legend(ax.lines, [" " + line.get_label() for line in ax.lines], frameon=False)
 
 
 def _literal(text: str) -> str:

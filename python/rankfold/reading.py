@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rankfold import _options
@@ -70,8 +69,10 @@ def read_ratings(
 
     chosen = {"user": user, "item": item, "rating": rating, "time": time, "weight": weight}
     notation, wide = Notation.of(missing, decimal, dayfirst), _options.flag("wide", wide)
-    request = Request(None if wide else chosen, sep, header, encoding, sheet, variable, threads)
-    source = open_source(Path(path).expanduser(), member)
+    request = Request(
+        None if wide else chosen, sep, header, encoding, sheet, variable, notation.missing, threads
+    )
+    source = open_source(_options.path(path), member)
     is_matrix = source.suffix in matrix.SUFFIXES
     for role, choice in chosen.items():
         if choice is not None and (is_matrix or (wide and role != "user")):
@@ -132,8 +133,8 @@ def read_table(
     from rankfold._files.source import open_source
 
     notation = Notation.of(missing, decimal, dayfirst)
-    request = Request(None, sep, header, encoding, sheet, variable)
-    source = open_source(Path(path).expanduser(), member)
+    request = Request(None, sep, header, encoding, sheet, variable, notation.missing)
+    source = open_source(_options.path(path), member)
     if source.suffix in matrix.SUFFIXES:
         return table_of_matrix(source.name, matrix.read_matrix(source, request), id, notation)
     return side_table(open_grid(source, request), id, notation)

@@ -16,7 +16,7 @@ from rankfold._progress import OutOfTimeError, counted, fits_until
 from rankfold._scores import Score, TestSet
 from rankfold.estimator import Estimator
 from rankfold.evaluation import checked, fit_copy
-from rankfold.ratings import Ratings, data_of
+from rankfold.ratings import Ratings, data_of, warn
 from rankfold.splits import split_random
 
 Model = TypeVar("Model", bound=Estimator)
@@ -91,15 +91,16 @@ def tune(
     Parameters
     ----------
     model : Estimator
-        Options that it has set are not searched, unless ``space`` names them.
+        Options that differ from their defaults are not searched, unless ``space`` names them.
     train : Ratings or frame
     validation : Ratings or frame, optional
         By default trials are scored on a random fifth of ``train``, and fitted on the rest.
     metric : str, optional
         By default RMSE, or NDCG@10 for a model of events.
     seconds, trials : optional
-        The search ends at either. If neither is given, they are 60 and 40. The first fit, with the
-        model's own options, and the last always finish.
+        The search ends at either. If neither is given, they are 60 and 40, but a ``space`` of
+        lists is tried whole. The first fit, with the model's own options, and the last always
+        finish.
     space : mapping, optional
         For each option, a list of values or a range ``(low, high)``. By default `search_space`.
     seed : int
@@ -117,8 +118,14 @@ def tune(
     """
     train = Ratings._of(data_of(train, checked(model).threads))
     part, held_out = split_random(train, seed=seed) if validation is None else (train, validation)
+    search: dict[str, Any] = {
+        "metric": metric,
+        "seconds": seconds,
+        "trials": trials,
+        "space": space,
+    }
     found = search_options(
-        model, part, held_out, side_data, metric, seconds, trials, space, seed, min_rating
+        model, part, held_out, side_data, seed=seed, min_rating=min_rating, **search
     )
     tuned = dataclasses.replace(model, **found.options).fit(train, **side_data)
     tuned.tuning_ = found
@@ -130,6 +137,7 @@ def search_options(
     train: Ratings,
     validation: Any,
     side_data: dict[str, Any],
+    *,
     metric: str | None = None,
     seconds: float | None = None,
     trials: int | None = None,
@@ -140,6 +148,9 @@ def search_options(
     optuna = _extras.load("optuna", "tune")
     ranges = search_space(model) if space is None else dict(space)
     distributions = {name: _distribution(optuna, model, name, ranges[name]) for name in ranges}
+    is_grid = all(isinstance(span, list) for span in ranges.values())
+    if trials is None and seconds is None and not is_grid:
+        trials, seconds = _USUAL_TRIALS, _USUAL_SECONDS
     most, deadline = _budget(trials, seconds)
     chosen = None if metric is None else Metrics([metric], min_rating)
     test_set = TestSet(train._data, data_of(validation, model.threads))
@@ -151,7 +162,7 @@ def search_options(
     best: tuple[Score, dict[str, Any]] = start, {}
 
     study, finished = _new_study(optuna, metric, seed), 0
-    if all(isinstance(span, list) for span in ranges.values()):
+    if is_grid:
         most = _queue_grid(study, ranges, most, seed)
     for _ in counted(itertools.islice(itertools.count(), most), most, "trial", model.progress):
         if time.monotonic() >= deadline:
@@ -168,6 +179,8 @@ def search_options(
         if as_loss(metric, score.value) < as_loss(metric, best[0].value):
             best = score, trial.params
 
+    if ranges and most != 0 and not finished:
+        warn("no trial finished, for lack of time or because its steps diverged", UserWarning)
     if abs(best[0].value - start.value) <= (best[0].standard_error(start) or 0):
         best = start, {}
     return Tuning(metric, best[1], best[0].value, start.value, finished, study)
@@ -191,8 +204,6 @@ def search_space(model: Estimator) -> Space:
 
 def _budget(trials: int | None, seconds: float | None) -> tuple[int | None, float]:
     """The most trials, and when to stop."""
-    if trials is None and seconds is None:
-        trials, seconds = _USUAL_TRIALS, _USUAL_SECONDS
     if seconds is not None and not 0 < _options.real("seconds", seconds) < math.inf:
         raise ValueError(f"seconds must be above 0, not {seconds}")
     deadline = math.inf if seconds is None else time.monotonic() + seconds

@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from rankfold import _cells, _formulas
+from rankfold import _cells, _formulas, _options
 from rankfold._table import columns_of
 
 SUFFIXES = (".csv", ".tsv", ".parquet", ".json", ".jsonl")
@@ -40,8 +40,10 @@ def write_table(table: Any, path: str | os.PathLike[str]) -> None:
     --------
     >>> rf.write_table(model.recommend_all(), "top10.csv")  # doctest: +SKIP
     """
-    path = Path(path).expanduser()
+    path = _options.path(path)
     suffix = table_suffix(path)
+    if hasattr(table, "iloc") and any(table.index.names):  # pandas, after set_index.
+        table = table.reset_index()
     names, column = columns_of(table.to_arrow() if hasattr(table, "to_arrow") else table)
     table = pa.table([_cells.to_arrow(column(k)) for k in range(len(names))], list(map(str, names)))
     with _replacing(path) as file:
@@ -58,8 +60,8 @@ def table_suffix(path: Path) -> str:
 @contextmanager
 def _replacing(path: Path) -> Iterator[BinaryIO]:
     """An old file stays whole until the new one is."""
-    if path.exists() and not path.is_file():  # A pipe or a device.
-        with path.open("wb") as file:
+    if (path.exists() and not path.is_file()) or path == Path("/dev/stdout"):  # Such as a pipe.
+        with path.open("ab") as file:
             yield file
         return
     path = path.resolve()
@@ -91,7 +93,6 @@ def write_to(file: BinaryIO, table: pa.Table, suffix: str) -> None:
 
 
 def _as_json(table: pa.Table) -> Iterator[list[str]]:
-
     encode = json.JSONEncoder(ensure_ascii=False, default=_plain).encode
     for batch in filter(len, table.to_batches(_BATCH_ROWS)):
         # By way of text, a float32 keeps its short spelling.
@@ -107,7 +108,9 @@ def _plain(cell: Any) -> Any:
 
 
 def _as_delimited(table: pa.Table, delimiter: str) -> Iterator[bytes]:
-
+    for field in table.schema:
+        if pa.types.is_nested(field.type):
+            raise ValueError(f"the column {field.name!r} holds lists: write Parquet or JSON")
     columns = [_formulas.escaped(c) if _cells.is_text(c) else c for c in table.columns]
     texts = filter(_cells.is_text, columns)
     needs_quotes = any(pc.any(_cells.matches(text, r'[",;|\t\r\n]')).as_py() for text in texts)

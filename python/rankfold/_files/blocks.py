@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bisect
+import codecs
 import itertools
 import re
 from collections.abc import Collection
@@ -27,12 +28,9 @@ def are_in(text: Text) -> bool:
 
 def joined(folder: str, files: list[Path]) -> Text:
     """A folder with a file for each film, as one text."""
-    parts = []
-    for file in files:
-        parts.append(Source(str(file), "", file).text("utf-8").data[:].rstrip() + b"\n")
-        if not _START.match(parts[-1]):
-            break
-    if not parts or not _START.match(parts[-1]):
+    contents = (file.read_bytes().removeprefix(codecs.BOM_UTF8).rstrip() + b"\n" for file in files)
+    parts = list(itertools.takewhile(_START.match, contents))
+    if not parts or len(parts) < len(files):
         raise ValueError(
             f"{folder} is a folder, but not of Parquet files or the Netflix Prize's: "
             "name one of its files"
@@ -43,7 +41,7 @@ def joined(folder: str, files: list[Path]) -> Text:
         k = bisect.bisect_left(starts, line) - 1
         return f"{files[k]}, line {line - starts[k]}"
 
-    return Text(folder, b"".join(parts), describe)
+    return Text(folder, Source(folder, "", b"".join(parts)).text("utf-8").data, describe)
 
 
 class Blocks(Grid):
@@ -57,7 +55,7 @@ class Blocks(Grid):
         rows = [row for row in rows if not row[0].endswith(":")]
         if not rows:
             raise ValueError(f"{text.name}: there are no rows below the first film")
-        layout = Layout(",", 0, None, rows, 0)
+        layout = Layout(rows)
         # The probe set has users alone, and the qualifying set has users and dates.
         has_ratings = layout.width > 2 or all(map(is_number, layout.cells(1)))
         others = ["user", "rating", "date"] if has_ratings else ["user", "date"]

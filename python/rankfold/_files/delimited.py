@@ -12,10 +12,11 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rankfold import _formulas
 from rankfold._cells import matches, spread_sample
 from rankfold._core import CellError
 from rankfold._files.batches import thread_count
-from rankfold._files.grid import SAMPLE_ROWS, Grid, Request, named_errors
+from rankfold._files.grid import SAMPLE_ROWS, Grid, NoRowsError, Request, named_errors
 from rankfold._files.layout import Layout, find_layout
 from rankfold._files.margins import without_margins
 from rankfold._files.rows import Rows
@@ -24,10 +25,11 @@ from rankfold._files.source import Text
 MAX_LINE_BYTES = 1 << 17
 
 _LINE = re.compile(rb"([^\r\n]*)(?:\r*\n|\r|\Z)")
-_FORMATTED = {  # Integers as a spreadsheet shows them: the pattern, and what to take out.
-    ".0": r"^(-?\d{1,15}\.0)?$",
-    ",": r"^([1-9]\d{0,2}(,\d{3})*|0)?$",
-}
+_FORMATTED = [  # Integers as programs show them: the whole cell, and what to take out.
+    (r"^([1-9]\d{0,2}(,\d{3})*|0)?$", ","),
+    (r"^(-?\d{1,15}[.,]0+)?$", r"[.,]0+$"),
+]
+_EXPONENT = r"^\d([.,]\d+)?[eE]\+\d+$"
 
 
 class Delimited(Grid):
@@ -42,14 +44,14 @@ class Delimited(Grid):
         self.has_header = layout.header is not None
         self.has_decimal_points = layout.separator != ";"
         if not layout.rows:
-            raise ValueError(f"{self.name}: there are no rows below the header")
+            raise NoRowsError(f"{self.name}: there are no rows below the header")
         width = layout.width
         if layout.header is None:
             while not layout.cells(width - 1):  # A separator that ends every line.
                 width -= 1
             self.names = list(range(width))
             return
-        self.names = layout.header[:width]
+        self.names = list(map(_formulas.unescaped_name, layout.header[:width]))
         if any(layout.header[width:]) or any(map(layout.cells, range(len(self.names), width))):
             fields = f"the header has {len(layout.header)} fields, but the rows have {width}"
             raise ValueError(f"{self.name}: {fields}")
@@ -71,24 +73,25 @@ class Delimited(Grid):
         return self.layout.cells(position)
 
     def read(self, positions: list[int], coded: Collection[int] = ()) -> list[Any]:
-        self._rows = Rows(
-            self.text, *without_margins(self.text, self._start, self.layout), self.layout
-        )
+        (start, self._end), line = without_margins(self.text, self._start, self.layout)
+        self._rows = Rows(self.text, (start, self._end), line, self.layout)
         return self._rows.parse(positions, coded, self._threads)
 
     def locate(self, row: int) -> str:
         return self._rows.locate(row)
 
+    def row_numbers(self, count: int) -> list[int]:
+        start = self._start if self.layout.header or self.layout.title_rows else 0
+        return Rows(self.text, (start, self._end), 1, self.layout).filled_rows()[-count:]
+
     def as_ids(self, cells: pa.ChunkedArray, role: str) -> pa.ChunkedArray:
         """7.0 is 7 and 1,234 is 1234, but 9.78E+12 is past repair."""
-        rounded = matches(cells, r"^\d(\.\d+)?[eE]\+\d+$")
-        if pc.any(rounded).as_py():
-            problem = "this id was rounded as a number: save the column as text"
-            raise CellError(pc.index(rounded, True).as_py(), role, problem)
+        if pc.any(matches(cells, _EXPONENT)).as_py():
+            cells = _without_exponents(cells, role)
         sample = spread_sample(cells)
-        for mark, pattern in _FORMATTED.items():
-            if any(mark in cell for cell in sample) and pc.all(matches(cells, pattern)).as_py():
-                return pc.replace_substring(cells, mark, "")
+        for whole, extra in _FORMATTED:
+            if any(re.search(extra, c) for c in sample) and pc.all(matches(cells, whole)).as_py():
+                return pc.replace_substring_regex(cells, extra, "")
         return _with_one_spelling(cells)
 
 
@@ -101,6 +104,17 @@ def _first_lines(text: Text) -> Iterator[re.Match[bytes]]:
         if b"\0" in line.group():
             raise ValueError(f"line {number} has NUL bytes; if it is text, try encoding='utf-16'")
         yield line
+
+
+def _without_exponents(ids: pa.ChunkedArray, role: str) -> pa.ChunkedArray:
+    """R writes 100000 as 1e+05. Spreadsheets use an exponent, and round, from twelve digits."""
+    cells = ids.to_pylist()
+    for row in pc.indices_nonzero(matches(ids, _EXPONENT)).to_pylist():
+        value = float(cells[row].replace(",", "."))
+        if value >= 1e11 or value % 1:
+            raise CellError(row, role, "this id was rounded as a number: save the column as text")
+        cells[row] = str(int(value))
+    return pa.chunked_array([cells], ids.type)
 
 
 def _with_one_spelling(ids: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +13,10 @@ import pyarrow as pa
 from rankfold._roles import Choice
 
 SAMPLE_ROWS = 200
+
+
+class NoRowsError(ValueError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,7 @@ class Request:
     encoding: str = "utf-8"
     sheet: str | int | None = None
     variable: str | None = None
+    missing: tuple[str, ...] = ()
     threads: int | None = None
 
     def __post_init__(self) -> None:
@@ -59,6 +64,10 @@ class Grid(ABC):
     @abstractmethod
     def locate(self, row: int) -> str:
         """Where a row of those columns is in the file."""
+
+    def row_numbers(self, count: int) -> Sequence[int]:
+        """Of the ``count`` rows that were read, from 0, where the empty ones count too."""
+        return range(count)
 
     def as_ids(self, cells: pa.ChunkedArray, role: str) -> pa.ChunkedArray:
         """A column of ids, without what saving it in this format did to them."""

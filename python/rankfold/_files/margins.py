@@ -5,14 +5,14 @@ from __future__ import annotations
 import re
 
 from rankfold._cells import NOT_RATED
-from rankfold._files.layout import Layout, cells_of
+from rankfold._files.header import Sample, is_comment, is_prose
+from rankfold._files.layout import SPACES, Layout, cells_of
 from rankfold._files.source import Text
 from rankfold._roles import as_number, is_number, names_total
 from rankfold.ratings import warn
 
 _MOST_FOOTER_BYTES = 1 << 16
 _FIRST_LINE = re.compile(rb"[\s,;|\"]*[^\r\n]*")
-_NOTE = re.compile(r"```|(#|//|%)( .*)?")
 
 
 def without_margins(text: Text, start: int, layout: Layout) -> tuple[tuple[int, int], int]:
@@ -40,7 +40,9 @@ def _end_of_rows(text: Text, start: int, layout: Layout) -> int:
         if line.count(b'"') % 2:
             break  # The end of a cell of several lines.
         if any(cells := cells_of(line, layout)):
-            if not _is_footer(cells, layout) or _is_an_id(cells[0], text, layout):
+            if not _is_footer(cells, layout) or (
+                not is_comment(cells) and _is_an_id(cells[0], text, layout)
+            ):
                 break
             shown = line.decode().strip()
             if shown != "```":
@@ -54,31 +56,35 @@ def _end_of_rows(text: Text, start: int, layout: Layout) -> int:
 def _is_an_id(label: str, text: Text, layout: Layout) -> bool:
     """Whether other lines start with it too."""
     start = f"\n{label}{layout.separator}".encode()
-    return bool(label) and text.data.find(start) != text.data.rfind(start)
+    return bool(label) and not is_number(label) and text.data.find(start) != text.data.rfind(start)
 
 
 def _is_footer(cells: list[str], layout: Layout) -> bool:
     filled = {k: cell for k, cell in enumerate(cells) if cell}
-    position, label = next(iter(filled.items()))
-    others = [row for row in layout.rows if row != cells]
-
-    def column(k: int) -> list[str]:
-        return [row[k] for row in others if k < len(row) and row[k]]
-
-    if len(filled) == 1 and position == 0 and layout.width > 1:
-        is_prose = " " in label and not any(" " in cell for cell in column(0))
-        if is_prose or _NOTE.fullmatch(label):
-            return True
-    if not names_total(label) or label in column(position):
+    words = [k for k, cell in filled.items() if not is_number(cell)]
+    others, is_spaced = (
+        Sample([row for row in layout.rows if row != cells]),
+        layout.separator == SPACES,
+    )
+    is_one_cell = is_spaced or list(filled) == [0]
+    if (
+        layout.width > 1
+        and is_one_cell
+        and (is_comment(cells) or is_prose(cells, others, is_spaced))
+    ):
+        return True
+    if not words or not names_total(filled[words[0]]) or filled[words[0]] in others.cells(words[0]):
         return False
+    if layout.is_side_table and len(words) == 1 < len(filled):
+        return True
 
     # Someone may be called Total, so the row must also differ from those above.
     def differs(k: int) -> bool:
-        above = column(k)
+        above = others.cells(k)
         if k not in filled:
-            return len(above) == len(others)
+            return len(above) == len(others.rows)
         if not above or not all(map(is_number, above)):
             return False
-        return not is_number(filled[k]) or as_number(filled[k]) >= 1.5 * max(map(as_number, above))
+        return k in words or as_number(filled[k]) >= 1.5 * max(map(as_number, above))
 
     return any(map(differs, range(layout.width)))

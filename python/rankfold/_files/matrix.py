@@ -20,8 +20,9 @@ def read_matrix(source: Source, request: Request) -> Any:
         with named_errors(source.name):
             return _read_mat(io.BytesIO(source.read()), request.variable)
     request.refuse(source.name, "variable")
+    text = source.text(request.encoding).data[:].replace(b",", b".")  # SciPy would read 4,5 as 4.
     try:
-        return scipy.io.mmread(io.BytesIO(source.text(request.encoding).data), spmatrix=False)
+        return scipy.io.mmread(io.BytesIO(text), spmatrix=False)
     except (ValueError, OverflowError) as error:
         raise ValueError(f"{source.name}: {error}") from None
 

@@ -57,7 +57,9 @@ def wide_table(grid: Grid, user: Choice, notation: Notation) -> Table:
     if not others:
         raise ValueError(f"{grid.name}: there is no column of ratings")
     read = grid.read([*taken, *others])
-    users = _cells.to_arrow(read.pop(0) if taken else list(map(str, range(len(read[0])))))
+    users = _cells.to_arrow(
+        read.pop(0) if taken else list(map(str, grid.row_numbers(len(read[0]))))
+    )
     items = [str(grid.names[k]) for k in others] if grid.has_header else range(len(others))
 
     cells = pa.chunked_array(
@@ -90,10 +92,8 @@ def wide_table(grid: Grid, user: Choice, notation: Notation) -> Table:
 
 
 def _find_columns(grid: Grid, chosen: Mapping[str, Choice]) -> dict[str, int]:
-    first, *below = ["", ""] if grid.has_header or len(grid.names) < 3 else [*grid.sample(0), ""]
-    is_corner = "user" in first.lower() and names_role(first, "user", {}) and first not in below
-    if is_corner and chosen["user"] is None and is_number("".join(grid.sample(1)[:1])):
-        raise ValueError(f"the first row may be a header of item ids: {_IF_WIDE}")
+    if not grid.has_header and chosen["user"] is None and len(grid.names) > 2:
+        _check_first_column(grid)
     try:
         roles = find_roles(grid.names, chosen, grid.has_header, grid.sample)
     except ValueError as error:
@@ -111,6 +111,20 @@ def _find_columns(grid: Grid, chosen: Mapping[str, Choice]) -> dict[str, int]:
                 "position with rating=, or pass rating=False if each row is one event"
             )
     return roles
+
+
+def _check_first_column(grid: Grid) -> None:
+    """Without a header it is taken for the users, unless there is cause for doubt."""
+    cells = grid.sample(0)
+    corner, beside = "".join(cells[:1]), "".join(grid.sample(1)[:1])
+    is_name = (
+        "user" in corner.lower() and names_role(corner, "user", {}) and corner not in cells[1:]
+    )
+    if is_name and is_number(beside):
+        raise ValueError(f"the first row may be a header of item ids: {_IF_WIDE}")
+    counts_rows = len(cells) > 2 and cells == [*map(str, range(len(cells)))]
+    if counts_rows and len(grid.names) == 4 and all(len(cell) < 5 for cell in grid.sample(3)):
+        raise ValueError("column 0 may number the rows: give user=, item=, rating= and time=False")
 
 
 def _checked(grid: Grid, table: Table) -> Table:

@@ -24,6 +24,7 @@ from rankfold import _cells, _formulas
 from rankfold._files.batches import CodedColumn, Column, in_runs, run_all
 from rankfold._files.layout import SPACES, STAND_IN, Layout
 from rankfold._files.source import Text
+from rankfold._roles import is_number
 
 BLOCK_BYTES = 1 << 22
 
@@ -58,6 +59,11 @@ class Rows:
         lines = (line for line, cells in self._records(self._span) if "".join(cells).strip())
         return self._place(next(itertools.islice(lines, row, None)))
 
+    def filled_rows(self) -> list[int]:
+        """Their numbers, among all that have the full width."""
+        records = enumerate(self._records(self._span))
+        return [number for number, (_, cells) in records if "".join(cells).strip()]
+
     def _blocks(self) -> Iterator[_Span]:
         start, end = self._span
         while (cut := self._source.data.find(b"\n", start + BLOCK_BYTES, end)) >= 0:
@@ -74,7 +80,11 @@ class Rows:
         if layout.separator == SPACES:
             return _single_spaced(text)
         if self._delimiter == STAND_IN:
-            return text.replace(layout.separator.encode(), STAND_IN.encode())
+            text = text.replace(layout.separator.encode(), STAND_IN.encode())
+        if b"\\" in text and b'\\"' in text:
+            text = _with_doubled_quotes(text, self._delimiter)
+        if self._delimiter not in ",;" and b'"' in text:
+            return _with_literal_quotes(text, self._delimiter)
         return text
 
     def _parse_span(self, span: _Span, wanted: list[int]) -> list[pa.ChunkedArray]:
@@ -120,6 +130,8 @@ class Rows:
                 check_utf8=False,
             ),
         ).columns
+        if has_quotes and self._delimiter == STAND_IN:
+            columns = [pc.replace_substring(c, STAND_IN, self._layout.separator) for c in columns]
         if not block.isascii():
             return list(map(pc.utf8_trim_whitespace, columns))
         if any(mark.encode() in block for mark in {" ", "\t", '"'} - {self._delimiter}):
@@ -159,6 +171,11 @@ class Rows:
             next(csv.reader(lines, delimiter=self._delimiter, skipinitialspace=True, strict=True))
         except csv.Error:
             raise csv.Error("a quote opens here and is not closed") from None
+        layout, width = self._layout, len(self._names)
+        numeric = list(filter(layout.is_numeric, range(width)))
+        rows = [line.strip().split(self._delimiter) for line in lines]
+        if numeric and all(len(r) == width and all(is_number(r[k]) for k in numeric) for r in rows):
+            raise csv.Error("a quote opens here, and would swallow the rows below")
 
     def _place(self, line: int) -> str:
         return self._source.place(self._first_line + line)
@@ -167,6 +184,24 @@ class Rows:
 def _has(text: bytes, line: bytes) -> bool:
     """Looking for one byte is far faster than for many, and rows seldom have all of a header's."""
     return all(byte in text for byte in sorted(set(line), reverse=True)) and line in text
+
+
+def _with_doubled_quotes(text: bytes, delimiter: str) -> bytes:
+    """MySQL and others put a backslash before a quote in a quoted cell."""
+    ends = re.escape(delimiter) + r"\r\n"
+    cell = rf'"(?<![^{ends}]")[^"\\\r\n]*(\\.[^"\\\r\n]*)+"(?![^{ends}])'.encode()
+    return re.sub(cell, lambda found: re.sub(rb"\\(.)", _undone, found[0]), text)
+
+
+def _undone(escape: re.Match[bytes]) -> bytes:
+    return b'""' if escape[1] == b'"' else escape[0]
+
+
+def _with_literal_quotes(text: bytes, delimiter: str) -> bytes:
+    """Such files are often written without quoting, so "Up" again is a cell as it stands."""
+    ends = re.escape(delimiter) + r"\r\n"
+    cell = rf'"(?<![^{ends}]")[^"{ends}]+" *[^" {ends}][^{ends}]*'.encode()
+    return re.sub(cell, lambda found: b'"' + found[0].replace(b'"', b'""') + b'"', text)
 
 
 def _single_spaced(text: bytes) -> bytes:

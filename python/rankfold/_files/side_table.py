@@ -15,7 +15,7 @@ from rankfold import _cells, _dates, _numbers
 from rankfold._cells import matches
 from rankfold._core import CellError
 from rankfold._files.grid import Grid, named_errors
-from rankfold._roles import Choice, find_id, starts_with_row_numbers
+from rankfold._roles import INDEX_NAMES, Choice, find_id
 from rankfold._table import Notation, Table
 
 MAX_MATRIX_CELLS = 1 << 28
@@ -27,7 +27,7 @@ _CODE = r"^[-+]?0\d|^\d{16}"  # Such as a postcode or a barcode, which a number 
 def side_table(grid: Grid, choice: Choice, notation: Notation) -> pa.Table:
     with named_errors(grid.name):
         key = find_id(grid.names, choice, grid.has_header, grid.sample)
-    first = int(starts_with_row_numbers(grid.names))
+    first = int(key > 0 and grid.names[0] in INDEX_NAMES)
     positions = [key, *(k for k in range(first, len(grid.names)) if k != key)]
     names, columns = [], []
     for k, cells in zip(positions, grid.read(positions), strict=True):

@@ -45,6 +45,10 @@ class Source:
         if encoding == "utf-8" and _is_utf8(raw):  # Spares two copies of the file.
             return Text(self.name, raw[3:] if raw[:3] == codecs.BOM_UTF8 else raw)
         raw = bytes(raw)
+        if raw.startswith((b"\x1f\x8b", b"PK\3\4", b"PAR1")):
+            raise ValueError(
+                f"{self.name} is not text: end its name in .gz, .zip, .xlsx or .parquet"
+            )
         try:
             decoded = raw.decode(encoding, "backslashreplace")
         except LookupError as error:

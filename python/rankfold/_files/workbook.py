@@ -17,7 +17,7 @@ from rankfold import _extras
 from rankfold._cells import matches
 from rankfold._files.delimited import Delimited
 from rankfold._files.grid import Request
-from rankfold._files.layout import is_known_header
+from rankfold._files.header import is_known_header
 from rankfold._files.source import Source, Text
 from rankfold.ratings import warn
 
@@ -74,7 +74,7 @@ def _cells_of(book: Any, name: str) -> pa.Table:
 
 def _has_known_header(cells: pa.Table, request: Request) -> bool:
     rows = ([cell or "" for cell in row.values()] for row in cells[:20].to_pylist())
-    return any(is_known_header(row, request.roles) for row in rows)
+    return any(is_known_header(row, request) for row in rows)
 
 
 def _as_text(name: str, cells: pa.Table) -> Text:

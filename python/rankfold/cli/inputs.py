@@ -5,7 +5,6 @@ from __future__ import annotations
 import inspect
 import re
 from argparse import Namespace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import rankfold as rf
@@ -21,7 +20,7 @@ MODELS = {name: kind for name, kind in KINDS.items() if issubclass(kind, rf.Esti
 
 def is_model_file(path: str) -> bool:
     """By its name, or by the length and the brace that every one starts with."""
-    file = Path(path).expanduser()
+    file = _options.path(path)
     if file.suffix == ".rankfold" or not file.is_file():
         return file.suffix == ".rankfold"
     with file.open("rb") as stream:
@@ -29,7 +28,7 @@ def is_model_file(path: str) -> bool:
 
 
 def ratings(given: Namespace, path: str | None = None, **others: Any) -> rf.Ratings:
-    path = path or given.file
+    path = given.file if path is None else path
     if is_model_file(path):
         raise ValueError(f"{path} is a saved model, where a file of ratings belongs")
     options = flags.chosen(given, [*flags.READING, "wide", "threads"])
@@ -55,7 +54,8 @@ def table(file: flags.SideFile) -> pa.Table:
         return rf.read_table(file.path, **file.options)
     except ValueError as error:
         options = rf"(with )?(?<![\w/=-])({'|'.join(flags.SIDE_READING)})="
-        raise ValueError(re.sub(options, r"--with \2=", str(error))) from None
+        error.args = (re.sub(options, r"--with \2=", str(error)),)
+        raise
 
 
 def side_data(given: Namespace, models: dict[str, rf.Estimator]) -> dict[str, pa.Table]:
@@ -71,13 +71,9 @@ def models(given: Namespace, specs: list[str]) -> dict[str, rf.Estimator]:
     shared, made = flags.chosen(given, [*flags.TRAINING, "threads", "progress"]), {}
     unused = set(shared)
     for spec in specs:
-        name, *pairs = spec.split(":")
+        name, own = spec.partition(":")[0], _own_options(spec)
         kind = _options.choice("the model", _canonical(name), MODELS)
         known = kind().get_params()
-        own = {
-            key.replace("-", "_"): flags.value_of(text)
-            for key, _, text in (pair.partition("=") for pair in pairs)
-        }
         if foreign := own.keys() - known.keys():
             raise ValueError(f"{name} has no option {min(foreign)!r}, but has {', '.join(known)}")
         made[spec] = kind(**{key: shared[key] for key in shared if key in known} | own)
@@ -85,6 +81,16 @@ def models(given: Namespace, specs: list[str]) -> dict[str, rf.Estimator]:
     if unused:
         raise ValueError(f"{flags.flag(min(unused))} does not apply to {', '.join(specs)}")
     return made
+
+
+def named_options(given: Namespace, spec: str) -> set[str]:
+    """Those that were set, even if to their defaults."""
+    return set(flags.chosen(given, flags.TRAINING)) | set(_own_options(spec))
+
+
+def _own_options(spec: str) -> dict[str, Any]:
+    pairs = (pair.partition("=") for pair in spec.split(":")[1:])
+    return {name.replace("-", "_"): flags.value_of(text) for name, _, text in pairs}
 
 
 def saved_model(path: str, threads: int | None) -> rf.Estimator:

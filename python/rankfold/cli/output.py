@@ -8,7 +8,7 @@ from argparse import Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rankfold import _extras
+from rankfold import _extras, _options
 from rankfold._display import aligned, printable
 from rankfold.cli import flags
 
@@ -23,13 +23,19 @@ _INPUTS = ("file", "saved", "test_file", "validation", "titles", "among", "exclu
 def check_outputs(given: Namespace) -> None:
     """Before any work, so that neither it nor an input is lost."""
     files = flags.chosen(given, [*_INPUTS, *flags.SIDE_DATA]).values()
-    taken = [Path(getattr(file, "path", file)).expanduser() for file in files]
+    taken = [_options.path(getattr(file, "path", file)) for file in files]
     for name, text in flags.chosen(given, ["output", "plot"]).items():
-        path = Path(text).expanduser()
+        path = _options.path(text)
         if path.is_dir() or not path.resolve().parent.is_dir():
             raise ValueError(f"{text} is not a file in a folder that exists")
         if path.is_file() and any(file.exists() and path.samefile(file) for file in taken):
             raise ValueError(f"{text} is an input of this command, and would be overwritten")
+        if (
+            name == "plot"
+            and given.output
+            and path.resolve() == _options.path(given.output).resolve()
+        ):
+            raise ValueError(f"{text} cannot be both the output and the plot")
         if name == "plot":
             _extras.load("matplotlib", "--plot").use("agg")
             if path.suffix.lower() not in _PICTURES:
@@ -60,7 +66,7 @@ def report(given: Namespace, facts: dict[str, Any], lines: dict[str, str]) -> No
 
 
 def save_plot(axes: Any, path: str) -> None:
-    axes.figure.savefig(Path(path).expanduser(), dpi=150)
+    axes.figure.savefig(_options.path(path), dpi=150)
 
 
 def table(given: Namespace, rows: pa.Table) -> None:

@@ -269,8 +269,12 @@ def _add_filters(parser: Any) -> None:
         "-n", "--n", type=int, default=10, help="the length of a list (default: 10)"
     )
     _add_table(parser, "--among", "list only the ids in this list or table")
+    rows = parser.add_mutually_exclusive_group()
     text = "only those rows of --among whose cell in this column is true, yes or above 0"
-    parser.add_argument("--where", metavar="COLUMN", help=text)
+    rows.add_argument("--where", metavar="COLUMN", help=text)
+    rows.add_argument("--where-not", metavar="COLUMN", help="only the others")
+    text = "take every row, even of a table with a column such as in_stock"
+    parser.add_argument("--every-row", action="store_true", help=text)
     _add_table(parser, "--exclude", "list none of the ids in this list or table")
 
 

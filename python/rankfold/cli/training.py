@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import time
 from argparse import Namespace
 from typing import Any
@@ -19,14 +20,14 @@ _COUNTS = ("count", "cold", "users", "fit_seconds")
 
 def fit(given: Namespace) -> None:
     train, name, model, side_data = _prepare(given)
-    validation = given.validation and inputs.ratings(given, given.validation)
+    validation = None if given.validation is None else inputs.ratings(given, given.validation)
     seconds = _timed_fit(model, train, validation, **side_data)
     model.save(given.output, ratings=not given.without_ratings)
-    if given.plot:
-        output.save_plot(rf.plots.learning_curves(model), given.plot)
     facts = {"model": name, "train": len(train), "seconds": seconds, "output": given.output}
     lines = {"model": f"{model}, fitted in {seconds:.2f} s", "train": size_of(train)}
     output.report(given, facts, lines | {"saved": given.output})
+    if given.plot:
+        output.save_plot(rf.plots.learning_curves(model), given.plot)
 
 
 def evaluate(given: Namespace) -> None:
@@ -58,9 +59,11 @@ def compare(given: Namespace) -> None:
     side_data: dict[str, Any] = inputs.side_data(given, models)
     named = _by_class(models)
     table = rf.compare(named, train, test, given.metrics, min_rating=given.min_rating, **side_data)
-    if given.output or given.json:
-        output.table(given, table.to_arrow())
-    if not given.json:
+    if given.output:
+        rf.write_table(table, given.output)
+    if given.json:
+        output.say(json.dumps(list(table.values())))
+    else:
         output.say(repr(table))
     if given.plot:
         output.save_plot(rf.plots.comparison(table), given.plot)
@@ -71,7 +74,9 @@ def tune(given: Namespace) -> None:
     whole, name, model, side_data = _prepare(given)
     train, validation = inputs.held_out(given, whole)
     search = flags.chosen(given, ["metric", "seconds", "trials", "seed", "min_rating"])
-    found = search_options(model, train, validation, side_data, **search)
+    fixed = inputs.named_options(given, name)
+    space = {option: span for option, span in rf.search_space(model).items() if option not in fixed}
+    found = search_options(model, train, validation, side_data, space=space, **search)
     tuned = model.set_params(**found.options)
     facts: dict[str, Any] = {"model": name, "metric": found.metric, "options": found.options}
     facts |= {"score": found.score, "start_score": found.start_score, "trials": found.trials}
@@ -118,8 +123,8 @@ def _check_metrics(names: list[str] | str | None) -> None:
 
 
 def _refuse(given: Namespace, names: list[str], beside: str) -> None:
-    for name in flags.chosen(given, names):
-        raise ValueError(f"{flags.flag(name)} does not apply with {beside}")
+    if unwanted := flags.chosen(given, names):
+        raise ValueError(f"{flags.flag(min(unwanted))} does not apply with {beside}")
 
 
 def _evaluate_saved(given: Namespace) -> None:

@@ -85,5 +85,5 @@ def _fetch(size: str, cache: str | os.PathLike[str] | None, url: str) -> tuple[P
             raise OSError(f"{source} did not send a whole zip file")
 
     # No checksum is pinned. Each file's own CRC is checked whenever it is read.
-    fetcher = pooch.Pooch(folder.expanduser(), url.rstrip("/") + "/", {name: None})
+    fetcher = pooch.Pooch(_options.path(folder), url.rstrip("/") + "/", {name: None})
     return Path(fetcher.fetch(name, downloader=download)), files

@@ -1,0 +1,47 @@
+"""Ids from a command line or a file, beside those that a model has."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rankfold import _cells
+from rankfold._table import Table, given_ids
+from rankfold.ratings import warn
+
+
+def typed(cells: Any, role: str, model: Any) -> pa.Array:
+    """Text that spells integers becomes integers, if the model's ids are."""
+    return of_table(Table({role: cells}, {role: role}), role, model)
+
+
+def of_table(table: Table, role: str, model: Any) -> pa.Array:
+    with table.located_errors():
+        ids = table.ids(role)
+    if isinstance(ids, np.ndarray):
+        return _cells.as_given(ids)
+    text = _cells.as_given((*ids[:2], False))
+    if _known(model, role).given_as_text:
+        return text
+    are_huge = (
+        pc.all(_cells.matches(text, r"^(0|-?[1-9]\d*)$")).as_py() and _known(model, role).texts
+    )
+    return _cells.as_given((*ids[:2], True)) if are_huge else _cells.as_integers_if_all(text)
+
+
+def unknown_among(cells: Any, role: str, model: Any) -> list[str]:
+    distinct = pc.unique(_cells.to_arrow(cells)).cast(pa.string())
+    known = _cells.id_array(given_ids(_known(model, role))).cast(pa.string())
+    return list(distinct.filter(pc.invert(pc.is_in(distinct, known))).to_pylist())
+
+
+def warn_of_unknown(cells: Any, role: str, model: Any, effect: str) -> None:
+    if unknown := unknown_among(cells, role, model):
+        warn(f"the model lacks {len(unknown):,} {role}(s), such as {unknown[0]!r:.60}: {effect}")
+
+
+def _known(model: Any, role: str) -> Any:
+    return model._fitted().user_ids if role == "user" else model._fitted().item_ids
