@@ -106,7 +106,9 @@ class TestEveryFormat:
 
 
 @pytest.mark.parametrize("threads", [1, 3])
-@pytest.mark.parametrize("odd_line", ["", "  \n", ",,,\n", "user,item,rating,time\n", '"\n",,,\n'])
+@pytest.mark.parametrize(
+    "odd_line", ["", "\r\r", "  \n", ",,,\n", "user,item,rating,time\n", '"\n",,,\n']
+)
 def test_blocks_of_text_join_up(tmp_path, monkeypatch, columns, threads, odd_line):
     monkeypatch.setattr(text_rows, "BLOCK_BYTES", 1 << 14)
     frame = pd.DataFrame(columns).assign(time=range(12_000))

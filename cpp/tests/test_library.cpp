@@ -45,9 +45,11 @@ TEST(coded_columns_become_the_same_rows) {
   const std::string bytes = "a long id, spelled outbobunuseda long id, spelled outbob";
   const std::vector<std::int64_t> offsets{0, 22, 25, 31, 53, 56};
   TextCoder coder;
-  coder.code({std::span(offsets).first(4), bytes.data()});
-  const Array<Index> codes = coder.code({std::span(offsets).last(3), bytes.data()});
-  CHECK(codes == Array<Index>{0, 1} && coder.texts()[2] == "unused");
+  std::vector<Index> codes(3);
+  coder.code({std::span(offsets).first(4), bytes.data()}, codes);
+  codes.resize(2);
+  coder.code({std::span(offsets).last(3), bytes.data()}, codes);
+  CHECK(codes == std::vector<Index>{0, 1} && coder.texts()[2] == "unused");
 
   const std::vector<std::string> users(coder.texts().begin(), coder.texts().end());
   const std::vector<std::int64_t> items{8, 7};

@@ -35,9 +35,11 @@ auto build(const CodedIds& users, const CodedIds& items,
   return std::tuple(std::move(built.ratings), built.unrated, built.merged);
 }
 
-py::array codes_of(TextCoder& coder, const Ids& batch) {
+void code_into(TextCoder& coder, const Ids& batch, Vector<Index> codes) {
   const auto text = std::get<PackedText>(borrow(batch));
-  return hand_over(run(1, [&](const Execution& /*execution*/) { return coder.code(text); }));
+  const std::span out(codes.mutable_data(), static_cast<std::size_t>(codes.size()));
+  const py::gil_scoped_release released;
+  coder.code(text, out);
 }
 
 // Offsets and bytes, as in a PackedText.
@@ -106,7 +108,7 @@ void bind_data(py::module_& module) {
 
   py::class_<TextCoder>(module, "TextCoder")
       .def(py::init())
-      .def("code", codes_of)
+      .def("code", code_into)
       .def("texts", texts_of);
 
   py::class_<Ratings>(module, "Ratings")

@@ -47,7 +47,7 @@ class TextCoder {
   TextCoder();
   ~TextCoder();
 
-  Array<Index> code(const PackedText& batch);
+  void code(const PackedText& batch, std::span<Index> codes);
   std::span<const std::string_view> texts() const;
 
  private:

@@ -214,11 +214,11 @@ struct TextCoder::State : Numbering<std::string_view> {};
 TextCoder::TextCoder() : state_(std::make_unique<State>()) {}
 TextCoder::~TextCoder() = default;
 
-Array<Index> TextCoder::code(const PackedText& batch) {
+void TextCoder::code(const PackedText& batch, std::span<Index> codes) {
+  require(batch.size() == codes.size(), "there are ", batch.size(), " texts but room for ",
+          codes.size(), " codes");
   require(std::ssize(texts()) + std::ssize(batch) <= kMaxIds, "there are too many distinct ids");
-  Array<Index> codes(batch.size());
   state_->number(batch, 0, codes);
-  return codes;
 }
 
 std::span<const std::string_view> TextCoder::texts() const { return state_->keys(); }

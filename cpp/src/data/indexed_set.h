@@ -63,6 +63,21 @@ inline Print print_of(std::string_view key) {
   return {bits, true};
 }
 
+template <class Key>
+Print print_at(const auto& column, std::size_t row) {
+  return print_of(Key(column[row]));
+}
+
+/// Short strings of mixed lengths would mislead a branch each. Here the bytes that follow one may
+/// be read too, and masked.
+template <class Key>
+Print print_at(const PackedText& column, std::size_t row) {
+  const std::string_view key = column[row];
+  if (key.size() > 7 || column.offsets[row] + 8 > column.offsets.back()) return print_of(key);
+  const std::uint64_t mask = (std::uint64_t{1} << (8 * key.size())) - 1;
+  return {(word_at(key, 0) & mask) | (key.size() << 56), true};
+}
+
 inline bool are_equal(std::int64_t a, std::int64_t b) { return a == b; }
 
 /// For keys that are not whole in their prints. Ids are too short to repay a call of memcmp.
@@ -93,12 +108,15 @@ class IndexedSet {
     for (std::size_t done = 0; done < numbers.size(); done += kBatch) {
       const std::size_t count = std::min(kBatch, numbers.size() - done);
       for (std::size_t k = 0; k < count; ++k) {
-        prints[k] = print_of(Key(column[first + done + k]));
+        prints[k] = print_at<Key>(column, first + done + k);
         __builtin_prefetch(&slots_[home(prints[k].bits)]);
       }
       for (std::size_t k = 0; k < count; ++k) fetch_key(prints[k]);
-      for (std::size_t k = 0; k < count; ++k)
-        numbers[done + k] = insert(column[first + done + k], prints[k], keep);
+      for (std::size_t k = 0; k < count; ++k) {
+        const Key key = column[first + done + k];
+        const Index known = slots_[probe(key, prints[k])].index;
+        numbers[done + k] = known != kUnknown ? known : insert(key, prints[k], keep);
+      }
     }
   }
 

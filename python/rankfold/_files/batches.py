@@ -16,37 +16,41 @@ from rankfold._coded import Coded
 
 
 class Column:
-    """Gathers batches of cells."""
+    """Gathers batches of cells from runs of consecutive rows, which threads fill side by side."""
 
-    def __init__(self) -> None:
-        self._chunks: list[pa.Array] = []
+    def __init__(self, most_rows: Sequence[int]) -> None:
+        self._runs: list[list[pa.Array]] = [[] for _ in most_rows]
 
-    def add(self, cells: pa.ChunkedArray) -> None:
-        self._chunks += cells.chunks
+    def add(self, run: int, cells: pa.ChunkedArray) -> None:
+        self._runs[run] += cells.chunks
 
-    def joined(self, later: Sequence[Any]) -> Any:
-        chunks = [chunk for part in (self, *later) for chunk in part._chunks]
-        return pa.chunked_array(chunks, None if chunks else pa.large_string())
+    def finish(self) -> Any:
+        return pa.chunked_array([chunk for run in self._runs for chunk in run], pa.large_string())
 
 
 class CodedColumn:
-    """Codes each batch of text while it is still in the cache, and keeps only the codes."""
+    """Likewise, but it codes each batch while that is in the cache, and keeps only the codes."""
 
-    def __init__(self) -> None:
-        self._coder = _core.TextCoder()
-        self._codes = bytearray()  # It grows without being copied.
+    def __init__(self, most_rows: Sequence[int]) -> None:
+        self._coders = [_core.TextCoder() for _ in most_rows]
+        *self._starts, total = itertools.accumulate(most_rows, initial=0)
+        self._ends = list(self._starts)
+        self._codes = np.empty(total, np.int32)
 
-    def add(self, cells: pa.ChunkedArray) -> None:
-        self._codes += self._coder.code(_cells.packed(cells)).data
+    def add(self, run: int, cells: pa.ChunkedArray) -> None:
+        start, self._ends[run] = self._ends[run], self._ends[run] + len(cells)
+        self._coders[run].code(_cells.packed(cells), self._codes[start : self._ends[run]])
 
-    def joined(self, later: Sequence[CodedColumn]) -> Coded:
-        values = _cells.unpacked(*self._coder.texts()).chunks
-        for part in later:
-            np.frombuffer(part._codes, np.int32)[:] += sum(map(len, values))
-            self._codes += part._codes
-            part._codes.clear()
-            values += _cells.unpacked(*part._coder.texts()).chunks
-        return Coded(pa.chunked_array(values), np.frombuffer(self._codes, np.int32))
+    def finish(self) -> Coded:
+        values: list[pa.Array] = []
+        row = 0
+        for coder, start, end in zip(self._coders, self._starts, self._ends, strict=True):
+            if values:  # Its codes follow those before it, and so do its rows.
+                first = sum(map(len, values))
+                np.add(self._codes[start:end], first, out=self._codes[row : row + end - start])
+            row += end - start
+            values += _cells.unpacked(*coder.texts()).chunks
+        return Coded(pa.chunked_array(values), self._codes[:row])
 
 
 def thread_count(threads: int | None) -> int:

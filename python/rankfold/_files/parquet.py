@@ -40,16 +40,17 @@ class Parquet(Grid):
 
     def read(self, positions: list[int], coded: Collection[int] = ()) -> list[Any]:
         names = [self.names[k] for k in positions]
-        groups = [(part, k) for part in self._parts for k in range(part.groups)]
+        groups = [(part, k) for part in self._parts for k in range(len(part.group_rows))]
         runs = in_runs(groups, self._threads)
+        rows = [sum(part.group_rows[k] for part, k in run) for run in runs]
         texts = {
-            name: [CodedColumn() for _ in runs]
+            name: CodedColumn(rows)
             for k, name in zip(positions, names, strict=True)
             if k in coded and groups and all(part.stores_text(name) for part in self._parts)
         }
-        tasks = (_code(run, name, texts[name][k]) for name in texts for k, run in enumerate(runs))
+        tasks = (_code(name, texts[name], k, run) for name in texts for k, run in enumerate(runs))
         run_all(list(tasks), self._threads)
-        columns = {name: first.joined(later) for name, (first, *later) in texts.items()}
+        columns = {name: column.finish() for name, column in texts.items()}
         if others := [name for name in names if name not in texts]:
             tables = [part.read(others) for part in self._parts]
             with _errors_of(self.name):
@@ -70,7 +71,8 @@ class _Part:
         self.name, self._content = name, content
         with self._open() as file:
             self.rows, schema = file.metadata.num_rows, file.schema_arrow
-            self.groups = file.num_row_groups
+            groups = map(file.metadata.row_group, range(file.num_row_groups))
+            self.group_rows = [group.num_rows for group in groups]
         self._stored = dict(zip(schema.names, schema.types, strict=True))
         self._keys = {key: value for key, value in keys.items() if key not in self._stored}
         # pandas saves its index last, and a range as its ends alone.
@@ -114,10 +116,12 @@ class _Part:
             yield file
 
 
-def _code(groups: list[tuple[_Part, int]], name: str, column: CodedColumn) -> Iterator[None]:
+def _code(
+    name: str, column: CodedColumn, run: int, groups: list[tuple[_Part, int]]
+) -> Iterator[None]:
     for part, own in itertools.groupby(groups, key=lambda group: group[0]):
         for cells in part.batches(name, _BATCH_ROWS, [k for _, k in own]):
-            column.add(pa.chunked_array([cells.fill_null("") if cells.null_count else cells]))
+            column.add(run, pa.chunked_array([cells.fill_null("") if cells.null_count else cells]))
             yield
 
 

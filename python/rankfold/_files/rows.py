@@ -16,6 +16,7 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -41,19 +42,27 @@ class Rows:
     def parse(self, wanted: list[int], coded: Collection[int], threads: int) -> list[Any]:
         """These columns, trimmed, without the rows that are empty throughout."""
         runs = in_runs(list(self._blocks()), threads)
-        gathered = [[CodedColumn() if k in coded else Column() for k in wanted] for _ in runs]
+        most_rows = [0] * len(runs)
 
-        def parse_run(spans: list[_Span], columns: list[Any]) -> Iterator[None]:
-            for span in spans:
+        def count(run: int) -> Iterator[None]:
+            for span in runs[run]:
+                most_rows[run] += self._count_lines(span)
+                yield
+
+        run_all(list(map(count, range(len(runs)))), threads)
+        columns = [CodedColumn(most_rows) if k in coded else Column(most_rows) for k in wanted]
+
+        def parse(run: int) -> Iterator[None]:
+            for span in runs[run]:
                 for column, cells in zip(columns, self._parse_span(span, wanted), strict=True):
-                    column.add(cells)
+                    column.add(run, cells)
                 yield
 
         try:
-            run_all(list(map(parse_run, runs, gathered)), threads)
+            run_all(list(map(parse, range(len(runs)))), threads)
         except ValueError:
             return self._parse_block(self._evened(self._span), wanted)
-        return [first.joined(later) for first, *later in zip(*gathered, strict=True)]
+        return [column.finish() for column in columns]
 
     def locate(self, row: int) -> str:
         lines = (line for line, cells in self._records(self._span) if "".join(cells).strip())
@@ -70,6 +79,13 @@ class Rows:
             yield start, cut
             start = cut + 1
         yield start, end
+
+    def _count_lines(self, span: _Span) -> int:
+        text = np.frombuffer(self._source.data, np.uint8)[slice(*span)]
+        ends = text == ord("\n")
+        if self._source.data.find(b"\r", *span) >= 0:
+            ends[:-1] |= (text[:-1] == ord("\r")) & ~ends[1:]
+        return int(np.count_nonzero(ends)) + 1
 
     def _plain(self, span: _Span) -> bytes:
         """With a separator of one byte, and without the headers of files that were joined."""
