@@ -38,6 +38,7 @@ def read(tmp_path):
         lambda t: "Film ratings\n\n" + t,
         lambda t: "Film ratings,,\n,,\n" + t,
         lambda t: "# exported, 2024\n" + t,
+        lambda t: "Ratings, March\n" + t,
         lambda t: "Ratings export, 2024\n" + t,
         lambda t: "Movie ratings by user\n" + t.replace(",", "\t"),
         lambda t: "Item ratings per user\n" + t.replace(",", " "),
@@ -61,6 +62,7 @@ def test_a_resaved_file_gives_the_clean_result(read, text, resave):
         ",user,item,rating\n0,1,007,4.5\n1,1,8,0\n2,2,8,3\n",
         'user,item,rating,review\n1,007,4.5,"so, so\n""good"""\n1,8,0,a|b|c|d\n2,8,3,\n',
         '"user" "item" "rating"\n"1" 1 "007" 4.5\n"2" 1 8 0\n"3" 2 8 3\n',
+        "Customer product ratings\nrating user item\n4.5 1 007\n0 1 8\n3 2 8\n",
         "user;item;rating\n1,00;007;4,5\n1,00;8;0\n2,00;8;3\n",
         "user,item,rating\n1e+00,007,4.5\n1,8,0\n2.000e+00,8,3\n",
         "userID\tartistID\tweight\n" + BODY.replace(",", "\t"),
@@ -114,6 +116,8 @@ def test_totals_notes_and_units_are_left_out_with_a_warning(read, text):
 
 def test_someone_may_be_called_total(read):
     assert len(read("ann,tea,4\nbob,jam,2\nTotal,tea,5\n")) == 3
+    assert len(read("1,Up,4\n2,It,2\n900,Mean (2010),5\n")) == 3
+    assert len(read("guest misc 4\n1 2 3\n4 5 1\n6 7 2\nstaff misc 2\n")) == 5
 
 
 def test_ids_lose_what_saving_did_to_them(read):

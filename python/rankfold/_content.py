@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from rankfold import _core, _options
-from rankfold._roles import names_ids, names_role, starts_with_row_numbers
+from rankfold._names import names_ids, names_role, starts_with_row_numbers
 from rankfold._table import Table, columns_of, unwrapped
 
 _FORMS = "a mapping from {1} id to {0}, or a table whose first column is the id"

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from rankfold import _cells, _core, _options
 from rankfold._content import by_id, of_texts
 from rankfold._feature_cells import as_numbers, as_tags, typed
-from rankfold._roles import names_ids
+from rankfold._names import names_ids
 from rankfold._table import Table, unwrapped
 
 _TEXT, _VECTOR = "(text)", "(vector)"

@@ -1,4 +1,4 @@
-"""Which column holds the users, the items, the ratings, the times and the weights."""
+"""Which column holds the users, the items, the ratings, the times and the weights; or the ids."""
 
 from __future__ import annotations
 
@@ -7,101 +7,22 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TypeAlias
 
+from rankfold._names import (
+    INDEX_NAMES,
+    INDEX_OR_ID,
+    ROLE_NAMES,
+    counts_rows,
+    is_number,
+    is_surely_id,
+    names_trait,
+    plain,
+    starts_with_row_numbers,
+)
+
 #: A column's name or position. None: find it. False: there is none.
 Choice: TypeAlias = str | int | bool | None
 
-_USERS = "user customer member reviewer visitor account client person listener reader profile"
-_ITEMS = "item movie product book artist song track film article game video business anime joke"
-
-
-def _id_names(nouns: str, strong: str, weak: str) -> list[set[str]]:
-    words = nouns.split()
-    with_id = {w + end for w in words for end in ("id", "idx", "index")} | {"id" + w for w in words}
-    plain = {w + end for w in words for end in ("", "s")}
-    named = {w + end for w in words for end in ("name", "title")}
-    first = words[0]
-    return [{first, first + "id"}, with_id | set(strong.split()), plain, named | set(weak.split())]
-
-
-# For each role, names from the surest to the vaguest, in lower case and without punctuation.
-_NAMES = {
-    "user": _id_names(_USERS, "uid custid", "u"),
-    "item": _id_names(_ITEMS, "iid asin isbn sku", "i title parentasin"),
-    "rating": [
-        {"rating", "ratings", "stars", "starrating", "score", "overall", "grade"}
-        | {
-            noun + end
-            for noun in ("user", "review", "book", "movie", "item", "product")
-            for end in ("rating", "score")
-        },
-        {"r", "rate", "value", "label", "count", "plays", "playcount", "clicks", "quantity"},
-        {"weight"},  # As play counts are often published.
-    ],
-    "time": [
-        {"timestamp", "time", "unixreviewtime", "unixtime", "ts"},
-        {"date", "datetime", "ratedat", "createdat", "eventtime", "ratingdate", "reviewdate"},
-    ],
-    "weight": [{"weight", "weights", "sampleweight", "confidence"}],
-}
-_SIDE_NAMES = {"text", "title", "description", "plot", "summary", "genres", "tags", "category"}
-_TRAIT_NAMES = _SIDE_NAMES | {"name", "genre", "year", "age", "gender", "price", "score", "rating"}
-INDEX_NAMES = ("", "index", "Unnamed: 0", "__index_level_0__")
-_TOTAL = re.compile(
-    r"((grand |sub)?totals?|sum|average|avg\.?|mean|count|all|summe|gesamt(ergebnis|summe)?"
-    r"|mittelwert|total g[ée]n[ée]ral|moyenne|totale|totaal"
-    r"|итого|합계|총계|평균|合計|合计|总计|平均)"
-    r"( ?[:(].*| rows| ratings?| score| items)?"
-)
 _CLOCK = re.compile(r"(1899-12-3\d )?\d\d?:\d\d.*")  # A spreadsheet dates it to its day 0.
-_INDEX_OR_ID = re.compile(r"index|Unnamed: 0|__index_level_0__|(.*[\W_])?id|.*(Id|ID)")
-_NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
-
-
-def is_number(cell: str) -> bool:
-    return _NUMBER.fullmatch(cell) is not None
-
-
-def as_number(cell: str) -> float:
-    return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
-
-
-def names_total(cell: str) -> bool:
-    return _TOTAL.fullmatch(cell.casefold()) is not None
-
-
-def _plain(name: object) -> str:
-    return re.sub(r"[\W_]", "", str(name)).casefold()
-
-
-def names_role(name: object, role: str, chosen: Mapping[str, Choice]) -> bool:
-    """Whether a header cell is a name for this role."""
-    if isinstance(chosen.get(role), str):
-        return _plain(name) == _plain(chosen[role])
-    return any(_plain(name) in tier for tier in _NAMES[role])
-
-
-def names_ids(name: str) -> bool:
-    """Whether a header cell is a name for the ids of users or items."""
-    return _plain(name) == "id" or any(names_role(name, role, {}) for role in ("user", "item"))
-
-
-def is_side_header(cells: list[str]) -> bool:
-    """Whether a row names the ids or a usual column of a side table, or numbers the columns."""
-    if len(cells) < 2 or not any(cells[1:]) or is_number(cells[0]):
-        return False
-    is_numbered = len(cells) > 3 and cells[1:] == [*map(str, range(len(cells) - 1))]
-    has_empty_corner = not cells[0] and len(cells) > 2 and all(cells[1:])
-    is_known = any(_plain(cell) in _SIDE_NAMES or is_surely_id(cell) for cell in cells)
-    return is_numbered or has_empty_corner or names_ids(cells[0]) or is_known
-
-
-def names_trait(name: str) -> bool:
-    return _plain(name) in _TRAIT_NAMES
-
-
-def is_surely_id(name: str) -> bool:
-    tiers = (tier for role in ("user", "item") for tier in _NAMES[role][:2])
-    return _plain(name) in ("id", "parentasin") or any(_plain(name) in tier for tier in tiers)
 
 
 def find_id(
@@ -111,7 +32,8 @@ def find_id(
     named as ids are."""
     if choice is not None:
         return _position("id", choice, names, has_header)
-    first = int(starts_with_row_numbers(names) or (len(names) > 1 and not sample(0)))
+    is_index = starts_with_row_numbers(names) and counts_rows(sample(0))
+    first = int(is_index or (len(names) > 1 and not sample(0)))
     name, cells = str(names[first]), sample(first)
     others = [k for k in range(first + 1, len(names)) if is_surely_id(str(names[k]))]
     could_be_ids = (
@@ -119,18 +41,13 @@ def find_id(
         and len(set(cells)) == len(cells)
         and not any(re.search(r"\s|^-?\d*[.,]\d*[1-9]$|^[\[{]|\d[-/.]\d+[-/.]\d", c) for c in cells)
     )
-    is_named_so = is_surely_id(name) or _INDEX_OR_ID.fullmatch(name)
+    is_named_so = is_surely_id(name) or INDEX_OR_ID.fullmatch(name)
     if not others or (name not in INDEX_NAMES and (could_be_ids or is_named_so)):
         return first
     if len(others) > 1:
         listed = _listed([names[k] for k in others])
         raise ValueError(f"the id column could be any of {listed}: choose with id=")
     return others[0]
-
-
-def starts_with_row_numbers(names: Sequence[object]) -> bool:
-    """Whether a frame's index was saved in front of a side table's ids."""
-    return len(names) > 2 and names[0] in INDEX_NAMES and names_ids(str(names[1]))
 
 
 def find_roles(
@@ -186,7 +103,7 @@ def _with_date(
     time: int, names: Sequence[object], free: list[int], sample: Callable[[int], Iterable[str]]
 ) -> dict[str, int]:
     """A time of day becomes the role "clock", beside its date."""
-    dates = [k for k in free if _plain(names[k]) == "date"]
+    dates = [k for k in free if plain(names[k]) == "date"]
     cells = list(sample(time)) if dates else []
     if cells and 2 * sum(map(bool, map(_CLOCK.fullmatch, cells))) > len(cells):
         return {"time": dates[0], "clock": time}
@@ -197,14 +114,14 @@ def _with_date(
 
 
 def _may_be_ratings(position: int, name: object, cells: Iterable[str]) -> bool:
-    if _INDEX_OR_ID.fullmatch(str(name)) or (position == 0 and name == ""):
+    if INDEX_OR_ID.fullmatch(str(name)) or (position == 0 and name == ""):
         return False
     return any(is_number(cell) or cell.lower() in ("true", "false") for cell in cells)
 
 
 def _by_name(role: str, names: Sequence[object], free: list[int]) -> dict[str, int]:
-    for tier in _NAMES[role]:
-        matches = [k for k in free if _plain(names[k]) in tier]
+    for tier in ROLE_NAMES[role]:
+        matches = [k for k in free if plain(names[k]) in tier]
         if len(matches) > 1:
             listed = _listed([names[k] for k in matches])
             raise ValueError(f"the {role} column could be any of {listed}: choose with {role}=")
@@ -216,7 +133,7 @@ def _by_name(role: str, names: Sequence[object], free: list[int]) -> dict[str, i
 def _position(role: str, choice: Choice, names: Sequence[object], has_header: bool) -> int:
     if isinstance(choice, str):
         matches = [k for k, name in enumerate(names) if name == choice] or [
-            k for k, name in enumerate(names) if _plain(name) == _plain(choice)
+            k for k, name in enumerate(names) if plain(name) == plain(choice)
         ]
         if has_header and len(matches) == 1:
             return matches[0]

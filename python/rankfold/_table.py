@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 from rankfold import _core, _options
 from rankfold._clock import in_seconds
 from rankfold._coded import Coded
-from rankfold._roles import Choice, as_number, find_roles, is_number
+from rankfold._names import as_number, is_number
+from rankfold._roles import Choice, find_roles
 
 
 @dataclass(frozen=True)

@@ -64,8 +64,9 @@ def read_ratings(
     from rankfold._files import matrix
     from rankfold._files.formats import open_grid
     from rankfold._files.grid import Request, named_errors
-    from rankfold._files.rating_table import long_table, wide_table
+    from rankfold._files.rating_table import long_table
     from rankfold._files.source import open_source
+    from rankfold._files.wide_table import wide_table
 
     chosen = {"user": user, "item": item, "rating": rating, "time": time, "weight": weight}
     notation, wide = Notation.of(missing, decimal, dayfirst), _options.flag("wide", wide)

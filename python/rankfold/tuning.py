@@ -118,14 +118,17 @@ def tune(
     """
     train = Ratings._of(data_of(train, checked(model).threads))
     part, held_out = split_random(train, seed=seed) if validation is None else (train, validation)
-    search: dict[str, Any] = {
-        "metric": metric,
-        "seconds": seconds,
-        "trials": trials,
-        "space": space,
-    }
     found = search_options(
-        model, part, held_out, side_data, seed=seed, min_rating=min_rating, **search
+        model,
+        part,
+        held_out,
+        side_data,
+        metric=metric,
+        seconds=seconds,
+        trials=trials,
+        space=space,
+        seed=seed,
+        min_rating=min_rating,
     )
     tuned = dataclasses.replace(model, **found.options).fit(train, **side_data)
     tuned.tuning_ = found

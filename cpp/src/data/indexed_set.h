@@ -100,10 +100,10 @@ class IndexedSet {
   Index insert(Key key) { return insert(key, print_of(key), std::identity()); }
 
   /// Inserts column[first] and the following rows, as many as `numbers` holds, and keeps
-  /// keep(key) for each new key. A batch's slots are fetched from memory together.
+  /// keep(key) for each new key. A batch's slots, and then its keys, are fetched together.
   void insert_rows(const auto& column, std::int64_t first, std::span<Index> numbers,
                    const auto& keep) {
-    constexpr std::size_t kBatch = 32;
+    constexpr std::size_t kBatch = 128;
     std::array<Print, kBatch> prints{};
     for (std::size_t done = 0; done < numbers.size(); done += kBatch) {
       const std::size_t count = std::min(kBatch, numbers.size() - done);
@@ -111,7 +111,9 @@ class IndexedSet {
         prints[k] = print_at<Key>(column, first + done + k);
         __builtin_prefetch(&slots_[home(prints[k].bits)]);
       }
-      for (std::size_t k = 0; k < count; ++k) fetch_key(prints[k]);
+      for (std::size_t k = 0; k < count; ++k) {
+        if (const char* text = likely_text(prints[k])) __builtin_prefetch(text);
+      }
       for (std::size_t k = 0; k < count; ++k) {
         const Key key = column[first + done + k];
         const Index known = slots_[probe(key, prints[k])].index;
@@ -146,13 +148,13 @@ class IndexedSet {
     return index;
   }
 
-  // The text that a print will most likely have to be compared with.
-  void fetch_key(Print print) const {
+  // The text that a print will most likely have to be compared with, if any.
+  const char* likely_text(Print print) const {
     if constexpr (std::is_same_v<Key, std::string_view>) {
-      if (print.is_whole) return;
-      const Index index = slots_[home(print.bits)].index;
-      if (index != kUnknown) __builtin_prefetch(keys_[index].data());
+      const Index index = print.is_whole ? kUnknown : slots_[home(print.bits)].index;
+      if (index != kUnknown) return keys_[index].data();
     }
+    return nullptr;
   }
 
   std::size_t home(std::uint64_t print) const { return mix(print) & (slots_.size() - 1); }

@@ -17,7 +17,7 @@ from rankfold._files.delimited import Delimited
 from rankfold._files.grid import SAMPLE_ROWS, Grid
 from rankfold._files.layout import Layout
 from rankfold._files.source import Source, Text
-from rankfold._roles import is_number
+from rankfold._names import is_number
 
 _START = re.compile(rb"\s*\d+: *[\r\n]")
 

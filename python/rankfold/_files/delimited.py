@@ -108,13 +108,13 @@ def _first_lines(text: Text) -> Iterator[re.Match[bytes]]:
 
 def _without_exponents(ids: pa.ChunkedArray, role: str) -> pa.ChunkedArray:
     """R writes 100000 as 1e+05. Spreadsheets use an exponent, and round, from twelve digits."""
-    cells = ids.to_pylist()
+    cells, are_numbers = ids.to_pylist(), pc.all(matches(ids, rf"^-?\d*$|{_EXPONENT}")).as_py()
     for row in pc.indices_nonzero(matches(ids, _EXPONENT)).to_pylist():
         value = float(cells[row].replace(",", "."))
         if value >= 1e11 or value % 1:
             raise CellError(row, role, "this id was rounded as a number: save the column as text")
         cells[row] = str(int(value))
-    return pa.chunked_array([cells], ids.type)
+    return pa.chunked_array([cells], ids.type) if are_numbers else ids
 
 
 def _with_one_spelling(ids: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from rankfold._files.grid import SAMPLE_ROWS, Grid, Request
 from rankfold._files.source import Text
-from rankfold._roles import names_role
+from rankfold._names import names_role
 
 _START = re.compile(rb"\s*(?:(?://|```)[^\r\n]*[\r\n]\s*)?(\[\s*)?\{\s*[\"']")
 _TYPES = {

@@ -13,8 +13,14 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from rankfold._files.grid import Request
-from rankfold._files.header import Sample, find_header, is_known_header
-from rankfold._roles import is_number, names_ids
+from rankfold._files.header import (
+    Sample,
+    could_be_names,
+    find_header,
+    is_known_header,
+    is_sure_header,
+)
+from rankfold._names import counts_rows, is_number, names_ids
 
 SPACES = " "  # As a separator: any run of spaces or tabs.
 STAND_IN = "\x1f"  # For a separator of several characters, which CSV parsers do not take.
@@ -37,6 +43,11 @@ class Layout(Sample):
     header_line: bytes = b""
     is_side_table: bool = False
 
+    @property
+    def delimiter(self) -> str:
+        """The one byte that stands for the separator."""
+        return STAND_IN if len(self.separator.encode()) > 1 else self.separator
+
 
 def find_layout(lines: list[str], request: Request) -> Layout:
     separator, header, is_side_table = request.sep, request.header, request.roles is None
@@ -55,7 +66,7 @@ def find_layout(lines: list[str], request: Request) -> Layout:
     if header is None and best.header is None:
         if best.rows[0] == [*map(str, range(max(best.width, 3)))]:
             raise ValueError("the first row may be a rating or numbered column names: set header=")
-        if is_side_table and all(re.fullmatch(r"\D{1,30}", cell) for cell in best.rows[0]):
+        if is_side_table and could_be_names(best.rows[0]):
             raise ValueError("the first row may be a header or an item: set header=")
     return best
 
@@ -73,7 +84,8 @@ def _layout(lines: list[str], separator: str, request: Request) -> Layout:
     layout.is_side_table = request.roles is None
     if has_header:
         layout.header, layout.skipped_lines = rows[titles], records[titles].end_line
-        if separator != "," and len(layout.header) == layout.width - 1 and layout.counts_rows:
+        is_numbered = len(layout.rows) > 1 and counts_rows(layout.cells(0))
+        if separator != "," and len(layout.header) == layout.width - 1 and is_numbered:
             layout.header = ["", *layout.header]  # R leaves its row numbers without a name.
     elif layout.rows:
         layout.skipped_lines = records[titles].first_line
@@ -126,9 +138,9 @@ def _without_lookalikes(tables: list[Layout]) -> list[Layout]:
     return list(by_mark.values())
 
 
-def _plausibility(layout: Layout, request: Request) -> tuple[bool, bool, int, int]:
-    """A known header counts most, then passing over few rows, then columns of numbers. Before all
-    that, a side table's ids should hold no other separator."""
+def _plausibility(layout: Layout, request: Request) -> tuple[bool, bool, bool, int, int]:
+    """A sure header counts most; then a side table's ids that hold no other separator; then a
+    likely header, passing over few rows, and columns of numbers."""
     has_clean_ids = (
         not layout.is_side_table
         or layout.separator in ("\t", "::")
@@ -137,5 +149,6 @@ def _plausibility(layout: Layout, request: Request) -> tuple[bool, bool, int, in
     numeric = sum(map(layout.is_numeric, range(min(layout.width, 20))))
     if layout.separator == SPACES and numeric < layout.width:
         numeric = -1  # Names and titles have spaces in them.
-    is_known = is_known_header(layout.header or [], request)
-    return has_clean_ids, is_known, -layout.title_rows, numeric
+    header = layout.header or []
+    is_sure, is_known = is_sure_header(header, layout, request), is_known_header(header, request)
+    return is_sure, has_clean_ids, is_known, -layout.title_rows, numeric

@@ -8,7 +8,7 @@ from rankfold._cells import NOT_RATED
 from rankfold._files.header import Sample, is_comment, is_prose
 from rankfold._files.layout import SPACES, Layout, cells_of
 from rankfold._files.source import Text
-from rankfold._roles import as_number, is_number, names_total
+from rankfold._names import as_number, is_number, names_total
 from rankfold.ratings import warn
 
 _MOST_FOOTER_BYTES = 1 << 16
@@ -40,9 +40,7 @@ def _end_of_rows(text: Text, start: int, layout: Layout) -> int:
         if line.count(b'"') % 2:
             break  # The end of a cell of several lines.
         if any(cells := cells_of(line, layout)):
-            if not _is_footer(cells, layout) or (
-                not is_comment(cells) and _is_an_id(cells[0], text, layout)
-            ):
+            if not _is_footer(cells, text, layout):
                 break
             shown = line.decode().strip()
             if shown != "```":
@@ -59,32 +57,35 @@ def _is_an_id(label: str, text: Text, layout: Layout) -> bool:
     return bool(label) and not is_number(label) and text.data.find(start) != text.data.rfind(start)
 
 
-def _is_footer(cells: list[str], layout: Layout) -> bool:
-    filled = {k: cell for k, cell in enumerate(cells) if cell}
-    words = [k for k, cell in filled.items() if not is_number(cell)]
+def _is_footer(cells: list[str], text: Text, layout: Layout) -> bool:
     others, is_spaced = (
         Sample([row for row in layout.rows if row != cells]),
         layout.separator == SPACES,
     )
-    is_one_cell = is_spaced or list(filled) == [0]
-    if (
-        layout.width > 1
-        and is_one_cell
-        and (is_comment(cells) or is_prose(cells, others, is_spaced))
-    ):
+    is_one_cell = layout.width > 1 and (is_spaced or not any(cells[1:]))
+    if is_one_cell and is_comment(cells):
         return True
+    is_note = is_one_cell and is_prose(cells, others, is_spaced)
+    return (is_note or _is_total(cells, others, layout)) and not _is_an_id(cells[0], text, layout)
+
+
+def _is_total(cells: list[str], others: Sample, layout: Layout) -> bool:
+    """A film or a person may be called Total, so the row must also differ from the others."""
+    filled = {k: cell for k, cell in enumerate(cells) if cell}
+    words = [k for k, cell in filled.items() if not is_number(cell)]
     if not words or not names_total(filled[words[0]]) or filled[words[0]] in others.cells(words[0]):
         return False
-    if layout.is_side_table and len(words) == 1 < len(filled):
+    if any(
+        k not in filled and len(others.cells(k)) == len(others.rows) for k in range(layout.width)
+    ):
         return True
+    if words[0] != min(filled):
+        return False
 
-    # Someone may be called Total, so the row must also differ from those above.
-    def differs(k: int) -> bool:
+    def stands_out(k: int) -> bool:
         above = others.cells(k)
-        if k not in filled:
-            return len(above) == len(others.rows)
         if not above or not all(map(is_number, above)):
             return False
         return k in words or as_number(filled[k]) >= 1.5 * max(map(as_number, above))
 
-    return any(map(differs, range(layout.width)))
+    return (layout.is_side_table and len(words) == 1 < len(filled)) or any(map(stands_out, filled))

@@ -1,30 +1,19 @@
-"""From a grid to columns with roles: a rating on each row, or a user on each row."""
+"""From a grid with a rating on each row to columns with roles."""
 
 from __future__ import annotations
 
 import functools
 import re
 from collections.abc import Mapping
-from dataclasses import replace
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from rankfold import _cells
 from rankfold._coded import Coded
 from rankfold._files.grid import Grid, named_errors
+from rankfold._names import counts_rows, is_number, names_role
 from rankfold._numbers import refuse_doubtful_points
-from rankfold._roles import (
-    Choice,
-    find_roles,
-    is_number,
-    names_role,
-    names_total,
-    starts_with_row_numbers,
-)
+from rankfold._roles import Choice, find_roles
 from rankfold._table import Notation, Table
-from rankfold.ratings import warn
 
 _LIKE_A_TIME = re.compile(r"([1-9]\d{8,18}|(19|20)\d{6})(\.\d+)?")  # Since 1970, or 20240131.
 _FEW = 25  # Distinct cells in a sample.
@@ -41,54 +30,7 @@ def long_table(grid: Grid, chosen: Mapping[str, Choice], notation: Notation) -> 
     ]
     columns = dict(zip(roles, grid.read(list(roles.values()), coded), strict=True))
     names = {role: grid.names[k] for role, k in roles.items()}
-    return _checked(grid, Table(columns, names, grid.locate, grid.is_text, notation))
-
-
-def wide_table(grid: Grid, user: Choice, notation: Notation) -> Table:
-    """The header has the items. Without one they are positions, and so are users if ``user`` is
-    False."""
-    with named_errors(grid.name):
-        first = int(starts_with_row_numbers(grid.names))
-        chosen = {} if user is False else {"user": first if user is None else user}
-        taken = find_roles(grid.names, chosen, grid.has_header, grid.sample).values()
-    others = [k for k in range(first, len(grid.names)) if k not in taken]
-    while others and names_total(str(grid.names[others[-1]])):
-        warn(f"{grid.name}: left out the column {grid.names[others.pop()]!r}, as a total")
-    if not others:
-        raise ValueError(f"{grid.name}: there is no column of ratings")
-    read = grid.read([*taken, *others])
-    users = _cells.to_arrow(
-        read.pop(0) if taken else list(map(str, grid.row_numbers(len(read[0]))))
-    )
-    items = [str(grid.names[k]) for k in others] if grid.has_header else range(len(others))
-
-    cells = pa.chunked_array(
-        [part for c in read for part in _cells.to_arrow(c).cast(pa.large_string()).chunks],
-        pa.large_string(),
-    )
-    is_filled = pc.not_equal(cells, "").fill_null(False)
-    columns, rows = np.divmod(np.flatnonzero(is_filled.to_numpy()), len(users))
-    found = {
-        "user": users.take(rows),
-        "item": _cells.to_arrow(list(map(str, items))).take(columns),
-        "rating": cells.filter(is_filled),
-    }
-    table = Table(found, {role: role for role in found}, from_text=True, notation=notation)
-    table.locate = lambda k: f"{grid.locate(int(rows[k]))}, item {items[columns[k]]!r}"
-    with _checked(grid, table).located_errors():
-        ratings = table.numbers("rating", np.float32)
-    assert ratings is not None
-    is_rated = ~np.isnan(ratings)
-    if not notation.missing and is_rated.sum() == len(cells):
-        raise ValueError(
-            f"{grid.name}: no cell is empty: give the marker for 'not rated', such as 0 or 99, "
-            "with missing=, or pass missing='' if every cell is a rating"
-        )
-    rows, columns = rows[is_rated], columns[is_rated]
-    if idle := len(users) - np.count_nonzero(np.bincount(rows)):
-        warn(f"{grid.name}: left out {idle} row(s) with no rating")
-    ids = {role: found[role].filter(is_rated) for role in ("user", "item")}
-    return replace(table, columns=ids | {"rating": ratings[is_rated]})
+    return checked_cells(grid, Table(columns, names, grid.locate, grid.is_text, notation))
 
 
 def _find_columns(grid: Grid, chosen: Mapping[str, Choice]) -> dict[str, int]:
@@ -122,12 +64,14 @@ def _check_first_column(grid: Grid) -> None:
     )
     if is_name and is_number(beside):
         raise ValueError(f"the first row may be a header of item ids: {_IF_WIDE}")
-    counts_rows = len(cells) > 2 and cells == [*map(str, range(len(cells)))]
-    if counts_rows and len(grid.names) == 4 and all(len(cell) < 5 for cell in grid.sample(3)):
+    is_index = len(cells) > 2 and corner == "0" and counts_rows(cells)
+    if is_index and len(grid.names) == 4 and all(len(cell) < 5 for cell in grid.sample(3)):
         raise ValueError("column 0 may number the rows: give user=, item=, rating= and time=False")
 
 
-def _checked(grid: Grid, table: Table) -> Table:
+def checked_cells(grid: Grid, table: Table) -> Table:
+    """With its ids and numbers checked for what saving them in this format may have done."""
+
     def check(role: str, cells: pa.ChunkedArray) -> pa.ChunkedArray:
         if role in ("user", "item"):
             return grid.as_ids(cells, role)

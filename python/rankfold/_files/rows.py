@@ -23,11 +23,12 @@ import pyarrow.csv
 
 from rankfold import _cells, _formulas
 from rankfold._files.batches import CodedColumn, Column, in_runs, run_all
-from rankfold._files.layout import SPACES, STAND_IN, Layout
+from rankfold._files.dialects import as_plain_csv
+from rankfold._files.layout import STAND_IN, Layout
 from rankfold._files.source import Text
-from rankfold._roles import is_number
+from rankfold._names import is_number
 
-BLOCK_BYTES = 1 << 22
+BLOCK_BYTES = 1 << 23
 
 _Span = tuple[int, int]
 
@@ -37,7 +38,7 @@ class Rows:
         """The rows are the bytes ``span`` of the source."""
         self._source, self._span, self._first_line = source, span, first_line
         self._layout, self._names = layout, [str(k) for k in range(layout.width)]
-        self._delimiter = STAND_IN if len(layout.separator.encode()) > 1 else layout.separator
+        self._delimiter = layout.delimiter
 
     def parse(self, wanted: list[int], coded: Collection[int], threads: int) -> list[Any]:
         """These columns, trimmed, without the rows that are empty throughout."""
@@ -88,20 +89,7 @@ class Rows:
         return int(np.count_nonzero(ends)) + 1
 
     def _plain(self, span: _Span) -> bytes:
-        """With a separator of one byte, and without the headers of files that were joined."""
-        text, layout = self._source.data[slice(*span)], self._layout
-        if (header := layout.header_line) and len(layout.header or ()) > 1 and _has(text, header):
-            again = rb"(?<![^\r\n])(\xef\xbb\xbf)?" + re.escape(header) + rb"(?![^\r\n])"
-            text = re.sub(again, b"", text)
-        if layout.separator == SPACES:
-            return _single_spaced(text)
-        if self._delimiter == STAND_IN:
-            text = text.replace(layout.separator.encode(), STAND_IN.encode())
-        if b"\\" in text and b'\\"' in text:
-            text = _with_doubled_quotes(text, self._delimiter)
-        if self._delimiter not in ",;" and b'"' in text:
-            return _with_literal_quotes(text, self._delimiter)
-        return text
+        return as_plain_csv(self._source.data[slice(*span)], self._layout)
 
     def _parse_span(self, span: _Span, wanted: list[int]) -> list[pa.ChunkedArray]:
         """A fault raises ValueError, and so do quotes that only the whole text can settle."""
@@ -195,35 +183,3 @@ class Rows:
 
     def _place(self, line: int) -> str:
         return self._source.place(self._first_line + line)
-
-
-def _has(text: bytes, line: bytes) -> bool:
-    """Looking for one byte is far faster than for many, and rows seldom have all of a header's."""
-    return all(byte in text for byte in sorted(set(line), reverse=True)) and line in text
-
-
-def _with_doubled_quotes(text: bytes, delimiter: str) -> bytes:
-    """MySQL and others put a backslash before a quote in a quoted cell."""
-    ends = re.escape(delimiter) + r"\r\n"
-    cell = rf'"(?<![^{ends}]")[^"\\\r\n]*(\\.[^"\\\r\n]*)+"(?![^{ends}])'.encode()
-    return re.sub(cell, lambda found: re.sub(rb"\\(.)", _undone, found[0]), text)
-
-
-def _undone(escape: re.Match[bytes]) -> bytes:
-    return b'""' if escape[1] == b'"' else escape[0]
-
-
-def _with_literal_quotes(text: bytes, delimiter: str) -> bytes:
-    """Such files are often written without quoting, so "Up" again is a cell as it stands."""
-    ends = re.escape(delimiter) + r"\r\n"
-    cell = rf'"(?<![^{ends}]")[^"{ends}]+" *[^" {ends}][^{ends}]*'.encode()
-    return re.sub(cell, lambda found: b'"' + found[0].replace(b'"', b'""') + b'"', text)
-
-
-def _single_spaced(text: bytes) -> bytes:
-    text = text.replace(b"\t", b" ")
-    while b"  " in text:
-        text = text.replace(b"  ", b" ")
-    for end in (b"\n", b"\r"):
-        text = text.replace(b" " + end, end).replace(end + b" ", end)
-    return text.strip(b" ")

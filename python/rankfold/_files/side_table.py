@@ -15,7 +15,8 @@ from rankfold import _cells, _dates, _numbers
 from rankfold._cells import matches
 from rankfold._core import CellError
 from rankfold._files.grid import Grid, named_errors
-from rankfold._roles import INDEX_NAMES, Choice, find_id
+from rankfold._names import INDEX_NAMES
+from rankfold._roles import Choice, find_id
 from rankfold._table import Notation, Table
 
 MAX_MATRIX_CELLS = 1 << 28

@@ -78,6 +78,14 @@ SIDE_DATA = {
     "item_features": "a table of items' features, for bayesian",
     "user_features": "a table of users' features, for bayesian, svdpp or time-svdpp",
 }
+_AS_FLAGS = {
+    "wide=True": "--wide",
+    "(rating|time|weight)=False": r"--\1 none",
+    "dayfirst=True": "--dayfirst yes",
+    "dayfirst=False": "--dayfirst no",
+    f"({'|'.join(READING)})='": r"--\1 '",
+    rf"({'|'.join(READING)})=(?=[\s:,;)]|$)": r"--\1",
+}
 
 
 def flag(name: str) -> str:
@@ -91,16 +99,9 @@ def chosen(given: argparse.Namespace, flags: Iterable[str]) -> dict[str, Any]:
 
 def with_flags(message: str) -> str:
     """A message that names Python's options, as one that names flags."""
-    message = re.sub(r"\b(rating|time|weight)=False", r"--\1 none", message)
-    message = message.replace("wide=True", "--wide")
-    endings = {"True": " yes", "False": " no", "": ""}
-    return re.sub(
-        rf"(?<![\w/=-])(?<!--with )({'|'.join(READING)})=(True|False|(?=[\s:,;)']|$))",
-        lambda found: (
-            flag(found[1]) + endings[found[2]] + " " * (message[found.end() :][:1] == "'")
-        ),
-        message,
-    )
+    for option, replacement in _AS_FLAGS.items():
+        message = re.sub(rf"(?<![\w/=-])(?<!--with ){option}", replacement, message)
+    return message
 
 
 @dataclass

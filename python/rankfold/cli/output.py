@@ -30,18 +30,18 @@ def check_outputs(given: Namespace) -> None:
             raise ValueError(f"{text} is not a file in a folder that exists")
         if path.is_file() and any(file.exists() and path.samefile(file) for file in taken):
             raise ValueError(f"{text} is an input of this command, and would be overwritten")
-        if (
-            name == "plot"
-            and given.output
-            and path.resolve() == _options.path(given.output).resolve()
-        ):
-            raise ValueError(f"{text} cannot be both the output and the plot")
         if name == "plot":
-            _extras.load("matplotlib", "--plot").use("agg")
-            if path.suffix.lower() not in _PICTURES:
-                raise ValueError(f"{text} must end in one of {', '.join(_PICTURES)}")
+            _check_plot(path, given.output)
         else:
             _check_suffix(path, is_model=given.command in ("fit", "tune"))
+
+
+def _check_plot(path: Path, output: str | None) -> None:
+    if output and path.resolve() == _options.path(output).resolve():
+        raise ValueError(f"{path} cannot be both the output and the plot")
+    if path.suffix.lower() not in _PICTURES:
+        raise ValueError(f"{path} must end in one of {', '.join(_PICTURES)}")
+    _extras.load("matplotlib", "--plot").use("agg")
 
 
 def _check_suffix(path: Path, is_model: bool) -> None:
