@@ -57,7 +57,7 @@ def open_sheet(source: Source, request: Request) -> Delimited:
 
 def _cells_of(book: Any, name: str) -> pa.Table:
     def load(kind: str) -> pa.RecordBatch:
-        return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=kind, eager=True)
+        return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=kind).to_arrow()
 
     text = load("string")
     are_long = [matches(column, r"^\d{16,}$") for column in text.columns]
