@@ -1,9 +1,8 @@
-"""Each step of the main job from Python, and the whole job from the command line and C++."""
+"""Each step of the main job from Python, and the whole job from C++."""
 
 import copy
 import pickle
 import subprocess
-import sys
 import tempfile
 import warnings
 from argparse import Namespace
@@ -34,8 +33,6 @@ def jobs(settings, folder):
     days = rng.integers(0, 1000, (numbered.user.max() + 1, 8))[numbered.user, numbered.index % 8]
     sessions = rf.Ratings(numbered.assign(time=days * 86_400 + rng.integers(0, 1200, len(days))))
     sampled = rf.BayesianMF(epochs=12, progress=False)
-    numbered.to_csv(path := folder / "numbered.csv", index=False)
-    named.to_csv(named_path := folder / "named.csv", index=False)
     ratings = rf.Ratings(numbered)
     numbered.to_csv(spaced := folder / "spaced.txt", sep=" ", index=False, header=False)
     model = rf.SGD(progress=False).fit(ratings)
@@ -45,12 +42,7 @@ def jobs(settings, folder):
     named_model.save(named_saved := folder / "named.rankfold")
     new = pd.DataFrame(later)[:1000]
     named_new = with_names(new).assign(user=lambda rows: rows.user + " (new)")
-    command = [sys.executable, "-m", "rankfold", "evaluate", path]
     return {
-        "`read_ratings`, integer ids": partial(rf.read_ratings, path),
-        "`read_ratings`, string ids": partial(rf.read_ratings, named_path),
-        "`Ratings(frame)`, integer ids": partial(rf.Ratings, numbered),
-        "`Ratings(frame)`, string ids": partial(rf.Ratings, named),
         "`split_random`": partial(rf.split_random, ratings),
         "`split_by_time`": partial(rf.split_by_time, timed),
         "`split_latest`": partial(rf.split_latest, timed),
@@ -88,9 +80,6 @@ def jobs(settings, folder):
         "`load`": partial(rf.load, saved),
         "`load`, string ids": partial(rf.load, named_saved),
         "`pickle`, there and back": lambda: pickle.loads(pickle.dumps(model)),
-        "`rankfold evaluate FILE`": partial(
-            subprocess.run, command, check=True, capture_output=True
-        ),
         "C++ example: `fit`": partial(run_example, spaced, "fit", folder / "cpp.rankfold"),
         "C++ example: `recommend`": partial(run_example, spaced, "recommend", saved, str(users[0])),
     }
