@@ -63,8 +63,13 @@ def against_pandas(settings):
             sources = {
                 "CSV": (partial(rf.read_ratings, text), partial(pd.read_csv, text), by_arrow),
                 "Parquet": (partial(rf.read_ratings, parquet), partial(pd.read_parquet, parquet)),
-                "frame": (partial(rf.Ratings, frame), lambda frame=frame: frame),
             }
+            kinds = {"frame": None}
+            if ids == "short strings":
+                kinds |= {"frame of objects": object, "frame of categories": "category"}
+            for source, kind in kinds.items():
+                held = frame.astype({"user": kind, "item": kind}) if kind else frame
+                sources[source] = (partial(rf.Ratings, held), lambda held=held: held)
             for source, (ours, *readers) in sources.items():
                 peers = [lambda read=read: to_matrix(read()) for read in readers]
                 timed = race(settings.repeats, lambda ours=ours: len(ours()), *peers)

@@ -22,6 +22,7 @@ from helpers import (
     parameters,
     run_python,
     same_bits,
+    scores_on_training_pairs,
     taking,
 )
 from numpy.testing import assert_allclose, assert_array_equal
@@ -159,6 +160,7 @@ class TestRatings:
 
 
 class TestRepeatability:
+    @scores_on_training_pairs
     def test_threads_and_row_order_do_not_change_a_bit(self, kind, large):
         weighted = large | {"weight": 1 + large["item"] % 3}
         test = rf.Ratings(rf.datasets.generate(9000, 2000, 300_000, seed=1))

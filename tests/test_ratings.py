@@ -217,3 +217,24 @@ def test_generated_ratings_are_repeatable_and_distinct():
     first, second = (rf.datasets.generate(50, 40, 1000, seed=3) for _ in range(2))
     assert rows(rf.Ratings(first, duplicates="error")) == rows(rf.Ratings(second))
     assert set(first["rating"]) <= set(np.arange(1, 11) / 2)
+
+
+@pytest.mark.parametrize("kind", ["objects", "categories", "chunks", "polars"])
+def test_strings_are_the_same_ids_however_they_are_held(kind):
+    def held(users):
+        if kind == "objects":
+            return np.array(users[::-1], object)[::-1]
+        if kind == "categories":
+            return pd.Series(pd.Categorical(users, ["unused", "영화", "007", "7"]))
+        if kind == "chunks":
+            return pa.chunked_array(
+                [pa.array(part).dictionary_encode() for part in (users[:1], users[1:])]
+            )
+        return pl.Series(users, dtype=pl.Categorical)
+
+    users = ["007", "영화", "7", "007"]
+    expected = rf.Ratings({"user": users, "item": range(4)})
+    found = rf.Ratings({"user": held(users), "item": range(4)})
+    assert (rows(found), list(found.users)) == (rows(expected), list(expected.users))
+    with pytest.raises(ValueError, match=r"row 2.*missing"):
+        rf.Ratings({"user": held(["7", "7", None]), "item": range(3)})

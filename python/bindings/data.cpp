@@ -42,6 +42,26 @@ void code_into(TextCoder& coder, const Ids& batch, Vector<Index> codes) {
   coder.code(text, out);
 }
 
+// An array of Python's own strings, as Arrow would hold them. None if one is anything else.
+py::object pack_strings(const py::array& objects) {
+  const auto cells = objects.unchecked<PyObject*, 1>();
+  Array<std::int64_t> offsets(cells.size() + 1);
+  Array<std::uint8_t> bytes;
+  offsets[0] = 0;
+  for (py::ssize_t row = 0; row < cells.size(); ++row) {
+    py::ssize_t size = 0;
+    const char* const text = PyUnicode_AsUTF8AndSize(cells(row), &size);
+    if (text == nullptr) {
+      PyErr_Clear();
+      return py::none();
+    }
+    offsets[row + 1] = offsets[row] + size;
+    if (offsets[row + 1] > std::ssize(bytes)) bytes.resize(2 * offsets[row + 1] + cells.size());
+    std::copy_n(text, size, bytes.begin() + offsets[row]);
+  }
+  return py::make_tuple(hand_over(std::move(offsets)), hand_over(std::move(bytes)));
+}
+
 // Offsets and bytes, as in a PackedText.
 auto texts_of(const TextCoder& coder) {
   Array<std::int64_t> offsets{0};
@@ -131,6 +151,7 @@ void bind_data(py::module_& module) {
   module.def("content_of_words", of_words);
   module.def("content_of_vectors", of_vectors);
   module.def("build_ratings", build);
+  module.def("pack_strings", pack_strings);
   module.def("count_leaked", leaked);
   module.def("split_by_user", splitter<split_by_user, TestSize, std::uint64_t>());
   module.def("split_by_item", splitter<split_by_item, TestSize, std::uint64_t>());

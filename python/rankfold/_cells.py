@@ -5,6 +5,7 @@ A cell that cannot be converted raises ``CellError(row, role, problem)``.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from numbers import Integral
 from typing import Any
@@ -80,14 +81,44 @@ def to_arrow(column: Any) -> pa.ChunkedArray:
         return _plain_arrow([None if cell is None else str(cell) for cell in column])
 
 
-def _plain_arrow(column: Any) -> pa.ChunkedArray:
+def as_coded(column: Any) -> Coded | None:
+    """A categorical column of text without gaps. Some of its values may have no row."""
+    if isinstance(column, Coded):
+        return column
+    if not re.match(
+        "(?i)categor|enum|dictionary", str(getattr(column, "dtype", getattr(column, "type", "")))
+    ):
+        return None
+    try:
+        cells = _as_it_is(column).unify_dictionaries()
+    except (pa.ArrowException, OverflowError):
+        return None
+    if cells.null_count or not len(cells):
+        return None
+    values = _plain_arrow(cells.chunk(0).dictionary)
+    codes = pa.chunked_array([chunk.indices for chunk in cells.chunks]).cast(pa.int32())
+    return (
+        Coded(values, as_numpy(codes, np.int32))
+        if is_text(values) and not values.null_count
+        else None
+    )
+
+
+def _as_it_is(column: Any) -> pa.ChunkedArray:
+    are_objects = isinstance(column, np.ndarray) and column.dtype == object and column.ndim == 1
+    if are_objects and len(column) and (strings := _core.pack_strings(column)) is not None:
+        return unpacked(*strings)  # Arrow's own conversion takes several times as long.
     if isinstance(column, np.ndarray) and not column.dtype.isnative:
         column = column.astype(column.dtype.newbyteorder())
     if hasattr(column, "to_arrow"):  # polars
         column = column.to_arrow()
     if not isinstance(column, pa.Array | pa.ChunkedArray):
         column = pa.array(column, from_pandas=True)
-    cells = pa.chunked_array([column]) if isinstance(column, pa.Array) else column
+    return pa.chunked_array([column]) if isinstance(column, pa.Array) else column
+
+
+def _plain_arrow(column: Any) -> pa.ChunkedArray:
+    cells = _as_it_is(column)
     if pa.types.is_dictionary(cells.type):
         cells = cells.cast(cells.type.value_type)
     return cells.cast(pa.large_string()) if cells.type == pa.string_view() else cells

@@ -75,11 +75,12 @@ class Table:
         self, role: str, ratings: NDArray[Any] | None
     ) -> tuple[_core.Ids, NDArray[np.int32] | None]:
         """As `ids`, with the codes if the column is coded and has no gaps."""
-        if isinstance(column := self.columns[role], Coded):
+        if not isinstance(column := self.columns[role], np.ndarray | list):
             from rankfold import _cells
 
-            if not _cells.has_empty_text(column.values):
-                return _cells.packed(column.values, self.from_text), column.codes
+            coded = _cells.as_coded(column)
+            if coded is not None and not _cells.has_empty_text(coded.values):
+                return _cells.packed(coded.values, self.from_text), coded.codes
         return self.ids(role, ratings), None
 
     def numbers(self, role: str, dtype: type[np.floating[Any]]) -> NDArray[Any] | None:
