@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 @dataclass
 class Coded:
-    values: pa.ChunkedArray  # In the order of their first rows. One may be there twice.
+    values: pa.ChunkedArray  # One may be there twice.
     codes: NDArray[np.int32]
 
     def with_values(self, change: Callable[[pa.ChunkedArray], pa.ChunkedArray]) -> Coded:

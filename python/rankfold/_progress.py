@@ -34,7 +34,7 @@ def fits_until(deadline: float) -> Iterator[None]:
 
 def counted(steps: Iterable[T], total: int | None, unit: str, wanted: bool | None) -> Iterable[T]:
     """The steps, with a bar as `progress_bar` shows one."""
-    if not (is_watched() if wanted is None else wanted):
+    if not is_watched(wanted):
         return steps
     from tqdm import tqdm
 
@@ -48,7 +48,7 @@ def progress_bar(
     wanted: bool | None, title: str, epochs: int
 ) -> Iterator[Callable[[_core.Epoch], None] | None]:
     """Yields what to call after each epoch, or None if nothing is watching."""
-    if not (is_watched() if wanted is None else wanted):
+    if not is_watched(wanted):
         yield None if _deadline.get() is None else _check_deadline
         return
 
@@ -84,7 +84,9 @@ def _check_deadline(_: _core.Epoch) -> None:
         raise OutOfTimeError
 
 
-def is_watched() -> bool:
+def is_watched(wanted: bool | None = None) -> bool:
+    if wanted is not None:
+        return wanted
     if threading.current_thread() is not threading.main_thread():
         return False
     return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from rankfold._table import columns_of, from_frame
-from rankfold.ratings import Ratings, build, data_of
+from rankfold.ratings import Ratings, as_ratings, build
 from rankfold.serving import Serving
 
 Self = TypeVar("Self", bound="ScikitModel")
@@ -39,7 +39,7 @@ class ScikitModel(Serving):
             test = X if y is None else labelled(X, y, self.threads)
             return evaluate(model, test, "ndcg@10")["ndcg@10"]
         if y is None:
-            X = Ratings._of(data_of(X, self.threads))
+            X = as_ratings(X, self.threads)
             y = X._data.values
         ratings = np.asarray(y, np.float64).ravel()
         errors, variance = np.mean((ratings - self.predict(X)) ** 2), ratings.var()

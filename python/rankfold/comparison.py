@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -11,9 +10,9 @@ from rankfold._metrics import ERRORS, Metrics, as_loss, usual_metrics
 from rankfold._progress import counted
 from rankfold._scores import DEVIATIONS, Score, TestSet
 from rankfold.estimator import Estimator
-from rankfold.evaluation import checked, fit_copy
+from rankfold.evaluation import checked, fit_copy, taken_by
 from rankfold.models import Baseline, Popular
-from rankfold.ratings import Ratings, data_of
+from rankfold.ratings import Ratings, as_ratings, data_of
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -59,13 +58,13 @@ def compare(
     True
     """
     named = by_name(models)
-    taken = {name: _taken(model, side_data) for name, model in named.items()}
+    taken = {name: taken_by(model, side_data) for name, model in named.items()}
     if unused := side_data.keys() - set().union(*taken.values()):
         raise TypeError(f"none of these models takes {min(unused)}=")
     filters = (min_rating, among, exclude, include_seen)
     chosen = None if metrics is None else Metrics(metrics, *filters)  # A typo costs no fit.
     first = next(iter(named.values()))
-    train, held_out = Ratings._of(data_of(train, first.threads)), data_of(test, first.threads)
+    train, held_out = as_ratings(train, first.threads), data_of(test, first.threads)
 
     fits = {
         name: fit_copy(named[name], train, taken[name])
@@ -208,11 +207,6 @@ def by_name(
     if not named:
         raise ValueError("there are no models to compare")
     return named
-
-
-def _taken(model: Estimator, side_data: dict[str, Any]) -> dict[str, Any]:
-    parameters = inspect.signature(model.fit).parameters
-    return {name: value for name, value in side_data.items() if name in parameters}
 
 
 def _baselines(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import inspect
 import time
 from collections.abc import Iterable
 from typing import Any
@@ -121,6 +122,12 @@ def fit_copy(
     seconds = time.perf_counter() - started
     copy.progress = model.progress
     return copy, seconds
+
+
+def taken_by(model: Estimator, side_data: dict[str, Any]) -> dict[str, Any]:
+    """The side data that its ``fit`` takes."""
+    parameters = inspect.signature(model.fit).parameters
+    return {name: value for name, value in side_data.items() if name in parameters}
 
 
 def checked(model: object) -> Estimator:

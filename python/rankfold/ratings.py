@@ -168,9 +168,14 @@ class Ratings:
         return f"<Ratings: {len(self):,} ratings, {users:,} users, {items:,} items>"
 
 
+def as_ratings(given: Any, threads: int | None = None) -> Ratings:
+    """From a `Ratings`, or from anything that one can be made from."""
+    return given if isinstance(given, Ratings) else Ratings(given, threads=threads)
+
+
 def data_of(ratings: Any, threads: int | None = None) -> _core.Ratings:
-    """The core's view of a `Ratings`, or of anything that one can be made from."""
-    return (ratings if isinstance(ratings, Ratings) else Ratings(ratings, threads=threads))._data
+    """The core's view of the same."""
+    return as_ratings(ratings, threads)._data
 
 
 def new_rows(

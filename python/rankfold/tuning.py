@@ -16,7 +16,7 @@ from rankfold._progress import OutOfTimeError, counted, fits_until
 from rankfold._scores import Score, TestSet
 from rankfold.estimator import Estimator
 from rankfold.evaluation import checked, fit_copy
-from rankfold.ratings import Ratings, data_of, warn
+from rankfold.ratings import Ratings, as_ratings, data_of, warn
 from rankfold.splits import split_random
 
 Model = TypeVar("Model", bound=Estimator)
@@ -116,7 +116,7 @@ def tune(
     >>> model.tuning_.score <= model.tuning_.start_score
     True
     """
-    train = Ratings._of(data_of(train, checked(model).threads))
+    train = as_ratings(train, checked(model).threads)
     part, held_out = split_random(train, seed=seed) if validation is None else (train, validation)
     found = search_options(
         model,

@@ -70,9 +70,10 @@ class _Part:
     def __init__(self, name: str, content: Path | bytes, keys: dict[str, str | None]) -> None:
         self.name, self._content = name, content
         with self._open() as file:
-            self.rows, schema = file.metadata.num_rows, file.schema_arrow
+            schema = file.schema_arrow
             groups = map(file.metadata.row_group, range(file.num_row_groups))
             self.group_rows = [group.num_rows for group in groups]
+        self.rows = sum(self.group_rows)
         self._stored = dict(zip(schema.names, schema.types, strict=True))
         self._keys = {key: value for key, value in keys.items() if key not in self._stored}
         # pandas saves its index last, and a range as its ends alone.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import re
 from argparse import Namespace
 from typing import TYPE_CHECKING, Any
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import rankfold as rf
 from rankfold import _options
 from rankfold.cli import flags
+from rankfold.evaluation import taken_by
 from rankfold.loading import KINDS
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ def table(file: flags.SideFile) -> pa.Table:
 def side_data(given: Namespace, models: dict[str, rf.Estimator]) -> dict[str, pa.Table]:
     files = flags.chosen(given, flags.SIDE_DATA)
     for name in files:
-        if not any(name in inspect.signature(model.fit).parameters for model in models.values()):
+        if not any(name in taken_by(model, files) for model in models.values()):
             raise ValueError(f"{flags.flag(name)} does not apply to {', '.join(models)}")
     return {name: table(file) for name, file in files.items()}
 
