@@ -7,13 +7,22 @@ option(RANKFOLD_OPENMP "Use OpenMP if the compiler has it; otherwise plain threa
 option(RANKFOLD_PYTHON "Build the Python extension" OFF)
 option(RANKFOLD_TESTS "Build the C++ tests" OFF)
 
+if(MSVC)
+  message(FATAL_ERROR "rankfold's kernels need GCC or Clang. On Windows, install a wheel, "
+                      "or build with MinGW-w64 as docs/installing.md says.")
+endif()
+
 if(is_top_level AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0) # In a unity build, a target is one unit.
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 add_compile_options(-Wall -Wextra)
+if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  add_compile_options(-Wno-subobject-linkage) # It takes the included sources for headers.
+endif()
 
 add_subdirectory(cpp)
 if(RANKFOLD_PYTHON)

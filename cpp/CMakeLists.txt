@@ -81,10 +81,20 @@ add_library(rankfold::rankfold ALIAS rankfold)
 target_compile_features(rankfold PUBLIC cxx_std_20)
 target_include_directories(rankfold PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> PRIVATE src)
 
+# Apart from the rest in a unity build, for the macros of the system's headers.
+if(WIN32)
+  set(os_source src/io/os_windows.cpp)
+else()
+  set(os_source src/io/os_posix.cpp)
+endif()
+target_sources(rankfold PRIVATE ${os_source})
+set_source_files_properties(${os_source} PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON COMPILE_DEFINITIONS NOMINMAX)
+
 find_package(Threads REQUIRED)
 target_link_libraries(rankfold PRIVATE Threads::Threads)
-# On macOS a second OpenMP runtime crashes beside the one that PyTorch brings.
-if(RANKFOLD_OPENMP AND NOT APPLE)
+# On macOS and Windows, a second OpenMP runtime crashes beside the one that PyTorch brings.
+if(RANKFOLD_OPENMP AND NOT APPLE AND NOT WIN32)
   find_package(OpenMP COMPONENTS CXX)
   if(OpenMP_CXX_FOUND)
     target_link_libraries(rankfold PRIVATE OpenMP::OpenMP_CXX)
@@ -101,18 +111,27 @@ function(rankfold_add_kernels target name lanes)
   target_compile_definitions(${objects} PRIVATE RANKFOLD_TABLE=${name} RANKFOLD_LANES=${lanes})
   # The kernels are vectorised by hand; left to itself, GCC vectorises their addresses too.
   target_compile_options(${objects} PRIVATE -ffp-contract=fast -fno-math-errno -fno-tree-vectorize ${ARGN})
-  set_target_properties(${objects} PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
+  if(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    # It aligns the stack to 16 bytes only, and then spills wider vectors with aligned moves.
+    target_compile_options(${objects} PRIVATE -Wa,-muse-unaligned-vector-move)
+  endif()
+  set_target_properties(${objects} PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF UNITY_BUILD OFF)
   target_sources(${target} PRIVATE $<TARGET_OBJECTS:${objects}>)
 endfunction()
 
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+# On macOS, either processor builds for the other.
+set(processor ${CMAKE_SYSTEM_PROCESSOR})
+if(APPLE AND CMAKE_OSX_ARCHITECTURES)
+  set(processor "${CMAKE_OSX_ARCHITECTURES}")
+endif()
+if(processor MATCHES "^(x86_64|AMD64|amd64)$")
   rankfold_add_kernels(rankfold sse2 4)
   rankfold_add_kernels(rankfold avx2 8 -mavx2 -mfma)
   rankfold_add_kernels(rankfold avx512 16 -mavx512f -mavx512vl -mfma)
-elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64|ARM64)$")
+elseif(processor MATCHES "^(aarch64|arm64|ARM64)$")
   rankfold_add_kernels(rankfold neon 4)
 else()
-  message(FATAL_ERROR "rankfold runs on x86-64 and 64-bit Arm, not on ${CMAKE_SYSTEM_PROCESSOR}")
+  message(FATAL_ERROR "rankfold builds for either x86-64 or 64-bit Arm, not for ${processor}")
 endif()
 
 if(RANKFOLD_INSTALL)

@@ -11,3 +11,13 @@ endforeach()
 
 # AVX-512's 16-lane code paths, split by the compiler into vectors that any processor has.
 rankfold_add_kernels(test_kernels sixteen_lanes 16 -Wno-psabi)
+
+add_library(every_model OBJECT every_model.cpp)
+target_link_libraries(every_model PUBLIC rankfold::rankfold)
+target_link_libraries(test_library PRIVATE every_model)
+
+# It links with Clang alone, so it is built only when asked for: see .ci/sanitize.
+add_executable(fuzz_model_file EXCLUDE_FROM_ALL fuzz_model_file.cpp)
+target_include_directories(fuzz_model_file PRIVATE ../src)
+target_link_libraries(fuzz_model_file PRIVATE every_model)
+target_link_options(fuzz_model_file PRIVATE -fsanitize=fuzzer)

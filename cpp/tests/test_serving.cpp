@@ -3,110 +3,21 @@
 #include <atomic>
 #include <cstring>
 #include <mutex>
-#include <numeric>
 #include <random>
 #include <string>
 #include <thread>
 #include <vector>
 
 #include "check.h"
+#include "every_model.h"
 #include "io/checksum.h"
 #include "rankfold/rankfold.h"
 
 namespace {
 
 using namespace rankfold;
+using namespace testing;
 using Fault = ModelFileError::Fault;
-
-// Users [first, end) each rate every third of 30 items.
-Ratings ratings_by(int first, int end) {
-  std::vector<std::int32_t> users;
-  std::vector<std::string> items;
-  std::vector<float> stars;
-  std::vector<double> times;
-  for (int user = first; user < end; ++user) {
-    for (int item = (user + 300) % 3; item < 30; item += 3) {
-      users.push_back(user);
-      items.push_back("sku" + std::to_string(item));
-      stars.push_back((user + item) % 2 == 0 ? 5 : 1);
-      times.push_back(item < 15 ? user : 100 + item);
-    }
-  }
-  return build_ratings({users, items, stars, times}).ratings;
-}
-
-// Items [first, end) have two words each.
-Content texts_of(int first, int end) {
-  std::vector<std::string> items;
-  std::vector<std::string> words;
-  std::vector<std::int64_t> offsets{0};
-  for (int item = first; item < end; ++item) {
-    items.push_back("sku" + std::to_string(item));
-    words.emplace_back(item % 2 == 0 ? "even" : "odd");
-    words.push_back(std::to_string(item % 5));
-    offsets.push_back(std::ssize(words));
-  }
-  return content_of_words(items, offsets, words);
-}
-
-// Users [first, end) have an age each.
-Features ages_of(int first, int end) {
-  std::vector<std::int32_t> users(end - first);
-  std::iota(users.begin(), users.end(), first);
-  const std::vector<float> ages(users.begin(), users.end());
-  return {{"age", content_of_vectors(users, ages, 1)}};
-}
-
-std::vector<Model> every_model() {
-  TwoLevelOptions tied;
-  tied.method = TwoLevelMethod::kNeighbours;
-  std::vector<AnyOptions> all{tied};
-  for (const char* name :
-       {"baseline", "sgd", "gradient-descent", "als", "popular", "implicit-als", "bpr", "two-level",
-        "content-based", "user-knn", "item-knn", "svdpp", "time-svdpp", "bayesian"})
-    all.push_back(*options_named(name));
-
-  const Content texts = texts_of(2, 33);
-  FitContext context;
-  context.content = &texts;
-  context.user_features = ages_of(1, 14);
-  context.item_features = {{"text", texts}};
-  std::vector<Model> models;
-  for (AnyOptions& options : all) {
-    const auto shrink = [](auto& chosen) {
-      if constexpr (requires { chosen.rank; }) chosen.rank = 5;
-      if constexpr (requires { chosen.text_rank; }) chosen.text_rank = 3;
-      if constexpr (requires { chosen.epochs; }) chosen.epochs = 5;
-    };
-    std::visit(shrink, options);
-    models.push_back(fit(ratings_by(0, 12), options, context));
-  }
-  return models;
-}
-
-// Asks a model everything, and returns the scores.
-std::vector<float> answers(const Model& model) {
-  const Recommender recommender(model);
-  const std::string user = model.user_ids.spell(0);
-  const std::vector<std::string> items{model.item_ids.spell(0)};
-  const std::vector<float> stars{4};
-  std::vector<float> all;
-  const auto keep = [&](const Array<float>& scores) {
-    all.insert(all.end(), scores.begin(), scores.end());
-  };
-  keep(recommender.recommend_all().scores);
-  keep(recommender.recommend_to_visitor({items, stars}).scores);
-  if (model.items.factors.rank() > 0) keep(recommender.similar_items(items[0]).scores);
-  if (!model.neighbourhood || !model.neighbourhood->of_users)
-    keep({recommender.explain(user, items[0]).remainder});
-  if (model.predicts_ratings) keep(predict(model, ratings_by(10, 13)));
-  if (model.uncertainty) keep(predict_interval(model, ratings_by(10, 13)).lows);
-  Model later = model.content ? add_items(model, texts_of(28, 40)) : model;
-  if (model.user_features) later = add_users(later, ages_of(11, 16));
-  if (model.item_features) later = add_items(later, {{"text", texts_of(28, 40)}});
-  keep(Recommender(update(later, ratings_by(11, 14)).model).recommend_all().scores);
-  return all;
-}
 
 std::optional<Fault> fault_of(std::span<const std::byte> bytes) {
   try {
@@ -117,14 +28,30 @@ std::optional<Fault> fault_of(std::span<const std::byte> bytes) {
   return std::nullopt;
 }
 
+// The fuzzer starts from these files too.
 TEST(a_loaded_model_answers_as_the_saved_one) {
-  for (const Model& model : every_model()) {
-    save(model, "test.rankfold");
-    CHECK(answers(load("test.rankfold")) == answers(model));
-    CHECK(answers(load("test.rankfold", Loading::kCopied)) == answers(model));
+  const std::filesystem::path folder = "models";
+  std::filesystem::create_directories(folder);
+  for (int number = 0; const Model& model : every_model()) {
+    const auto path = folder / std::to_string(number++);
+    save(model, path);
+    const Model loaded = load(path);
+    save(loaded, path);  // Over a file that is in use.
+    CHECK(answers(loaded) == answers(model));
+    CHECK(answers(load(path, Loading::kCopied)) == answers(model));
     CHECK(name_of(from_bytes(to_bytes(model)).options) == name_of(model.options));
   }
-  CHECK(testing::throws<std::filesystem::filesystem_error>("missing", [] { load("missing"); }));
+  CHECK(throws<std::filesystem::filesystem_error>("missing", [] { load("missing"); }));
+}
+
+// Large enough for the loops to be shared out, so that the thread sanitizer sees them.
+TEST(every_model_is_the_same_on_four_threads) {
+  const std::vector<Model> alone = every_model(900, 900, 1);
+  const std::vector<Model> shared = every_model(900, 900, 4);
+  for (std::size_t k = 0; k < alone.size(); ++k) {
+    CHECK(to_bytes(shared[k]) == to_bytes(alone[k]));
+    CHECK(answers(from_bytes(to_bytes(shared[k]), {4}), 4) == answers(alone[k]));
+  }
 }
 
 TEST(an_added_item_is_scored_by_its_words) {
@@ -140,7 +67,7 @@ TEST(an_added_item_is_scored_by_its_words) {
 }
 
 TEST(each_fault_of_a_file_has_its_kind) {
-  Array<std::byte> bytes = to_bytes(every_model()[1]);
+  Array<std::byte> bytes = to_bytes(fit(ratings_by(0, 12), BaselineOptions()));
   CHECK(fault_of(std::span(bytes).first(bytes.size() - 1)) == Fault::kTruncated);
   CHECK(fault_of(std::span(bytes).subspan(100)) == Fault::kForeign);
   bytes[bytes.size() - 20] ^= std::byte{1};

@@ -4,4 +4,7 @@ find_package(pybind11 CONFIG REQUIRED)
 pybind11_add_module(_core NO_EXTRAS data.cpp lists.cpp models.cpp module.cpp trainers.cpp)
 target_link_libraries(_core PRIVATE rankfold::rankfold)
 target_compile_definitions(_core PRIVATE RANKFOLD_VERSION="${PROJECT_VERSION}")
+if(MINGW)
+  target_link_options(_core PRIVATE -static) # Users have no MinGW runtime.
+endif()
 install(TARGETS _core DESTINATION rankfold)

@@ -95,8 +95,9 @@ auto recommend_all(const Recommender& recommender, const std::optional<Ids>& use
                     hand_over(std::move(lists.scores)));
 }
 
-auto score(const Recommender& recommender, const Ratings& test, std::vector<std::int64_t> cutoffs,
-           std::optional<float> min_rating, const Rules& rules, std::optional<int> threads) {
+auto score_lists(const Recommender& recommender, const Ratings& test,
+                 std::vector<std::int64_t> cutoffs, std::optional<float> min_rating,
+                 const Rules& rules, std::optional<int> threads) {
   const RankingTest settings{std::move(cutoffs), min_rating, filter_of(rules)};
   return run(threads, [&](const Execution& execution) {
     return recommender.evaluate(test, settings, execution);
@@ -131,7 +132,7 @@ void bind_lists(py::module_& module) {
       .def("recommend_to_dict", list_for_dict)
       .def("explain", explain)
       .def("recommend_all", recommend_all)
-      .def("evaluate", score);
+      .def("evaluate", score_lists);
 }
 
 }  // namespace rankfold::python

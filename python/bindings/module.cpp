@@ -22,13 +22,15 @@ PYBIND11_MODULE(_core, module) {
     } catch (const CellError& error) {
       py::set_error(cell_error, py::make_tuple(error.row, error.column, error.problem));
     } catch (const std::filesystem::filesystem_error& error) {
-      py::set_error(PyExc_OSError, py::make_tuple(error.code().value(), error.code().message(),
+      const std::error_condition cause = error.code().default_error_condition();  // An errno.
+      py::set_error(PyExc_OSError, py::make_tuple(cause.value(), cause.message(),
                                                   py::str(py::cast(error.path1()))));
     }
   });
 
   module.attr("__version__") = RANKFOLD_VERSION;
   module.def("default_threads", default_threads);
+  module.def("uses_openmp", uses_openmp);
   module.def("instruction_set", instruction_set);
   module.def("instruction_sets", instruction_sets);
   python::bind_data(module);

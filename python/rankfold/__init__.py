@@ -19,6 +19,7 @@ from rankfold._core import (
     default_threads,
     instruction_set,
     instruction_sets,
+    uses_openmp,
 )
 from rankfold.content import WTMF, ContentBased, TwoLevelMF
 from rankfold.estimator import Estimator
@@ -123,5 +124,6 @@ __all__ = [
     "split_latest",
     "split_random",
     "tune",
+    "uses_openmp",
     "write_table",
 ]

@@ -20,6 +20,9 @@ struct Execution {
 /// The least of the affinity mask, the container's CPU quota and OMP_NUM_THREADS.
 int default_threads();
 
+/// False in a build without OpenMP, and in a forked child. Plain threads then do the same work.
+bool uses_openmp();
+
 /// The instruction sets that this build can use on this processor, best first.
 std::vector<std::string_view> instruction_sets();
 

@@ -20,7 +20,7 @@ void save(const Model& model, const std::filesystem::path& path, const Execution
 
 enum class Loading : std::uint8_t {
   /// Processes share the file's memory. While the model lives the file may be replaced, as save()
-  /// does, or deleted, but not written into.
+  /// does, or deleted, but not written into. Windows could not replace it, so there this copies.
   kMapped,
   kCopied,
 };

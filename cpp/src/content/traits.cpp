@@ -18,7 +18,7 @@
 namespace rankfold {
 namespace {
 
-constexpr double kRidgePenalty = 2;
+constexpr double kFeaturePenalty = 2;
 
 // All that regress() reads, with the rows of this role as the items, and scores as the ratings.
 Model as_items(const Model& model, Role role, const Team& team) {
@@ -128,7 +128,7 @@ Model Traits::added_to(Model model, bool biases_lack_priors) const {
   if (columns_.empty()) return model;
   const bool of_users = role_ == Role::kUser;
   const Model view = as_items(model, role_, team_);
-  Regression regression = regress(view, side_by_side(columns_, team_), kRidgePenalty, team_);
+  Regression regression = regress(view, side_by_side(columns_, team_), kFeaturePenalty, team_);
   Parameters& side = of_users ? model.users : model.items;
   if (biases_lack_priors) {
     const double penalty = (of_users ? model.fold_in.users : model.fold_in.items).bias;

@@ -16,7 +16,7 @@ constexpr int kUserWidths = 12;
 constexpr int kItemWidths = 2;
 constexpr double kLeastSplit = 1.03;  // A width must give this many times the bins of the last one,
 constexpr double kMostBins = 0.85;    // and no more than this for each entry.
-constexpr double kUsualSquare = 1e-3;
+constexpr double kUsualBinSquare = 1e-3;
 constexpr std::int64_t kTaskSize = kGrain / 8;
 
 // MacKay's update, as in BiasSolver, steadied by ten imagined bins. It takes a low noise, since the
@@ -147,7 +147,7 @@ void BinSolver::sweep(std::span<float> residuals, std::span<const float> precisi
         static_cast<float>(all.doubt / static_cast<double>(residuals.size()));
     if (!move.learns) continue;
     width.penalty = move.random ? draw_penalty(static_cast<double>(width.biases.size()),
-                                               all.squares, kUsualSquare, random)
+                                               all.squares, kUsualBinSquare, random)
                                 : fitted_penalty(all.freedom, all.squares);
   }
 }

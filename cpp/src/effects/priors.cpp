@@ -12,7 +12,7 @@ namespace rankfold {
 namespace {
 
 constexpr int kLanes = kernels::kFeatureLanes;
-constexpr double kUsualSquare = 0.01;
+constexpr double kUsualWeightSquare = 0.01;
 
 // Draws the first `lanes` penalties, from rows of kLanes values.
 void draw_penalties(const Array<float>& values, int lanes, Random random, float* penalties) {
@@ -23,7 +23,7 @@ void draw_penalties(const Array<float>& values, int lanes, Random random, float*
       squares[k] += values[row * kLanes + k] * values[row * kLanes + k];
   }
   for (int k = 0; k < lanes; ++k)
-    penalties[k] = draw_penalty(static_cast<double>(rows), squares[k], kUsualSquare, random);
+    penalties[k] = draw_penalty(static_cast<double>(rows), squares[k], kUsualWeightSquare, random);
 }
 
 SparseMatrix one_feature(Array<float> values) {

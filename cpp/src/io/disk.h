@@ -4,11 +4,15 @@
 #include <cstddef>
 #include <filesystem>
 #include <functional>
+#include <string>
 
 #include "io/tensor_file.h"
 #include "rankfold/array.h"
 
 namespace rankfold {
+
+/// In UTF-8, for a message.
+std::string spell_path(const std::filesystem::path& path);
 
 Shared<std::byte> map_file(const std::filesystem::path& path);
 

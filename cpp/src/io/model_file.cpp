@@ -90,7 +90,7 @@ Model load(const std::filesystem::path& path, Loading loading, const Execution& 
   return Team::run(execution, std::ssize(file) / 8,
                    [&](const Team& team) { return model_of(file, team); });
 } catch (const ModelFileError& error) {
-  throw ModelFileError(error.fault, path.string() + ": " + error.what());
+  throw ModelFileError(error.fault, spell_path(path) + ": " + error.what());
 }
 
 Model from_bytes(std::span<const std::byte> bytes, const Execution& execution) {

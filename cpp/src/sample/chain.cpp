@@ -9,16 +9,16 @@ namespace rankfold {
 namespace {
 
 // Only where the chain starts. They are loose, since a factor that has died is slow to come back.
-constexpr float kFactorPenalty = 0.5F;  // For each factor: the fewer, the more each must hold.
-constexpr float kMostPenalty = 22;
-constexpr float kBiasPenalty = 5;
+constexpr float kFirstFactorPenalty = 0.5F;  // For each factor: the fewer, the more each must hold.
+constexpr float kMostFirstPenalty = 22;
+constexpr float kFirstBiasPenalty = 5;
 constexpr float kWeightPenalty = 60;
 
 std::vector<float> first_penalties(const Factors& rows) {
   const int rank = rows.rank() - 2;
   std::vector<float> penalties(
-      rank + 1, std::min(2 + kFactorPenalty * static_cast<float>(rank), kMostPenalty));
-  penalties.back() = kBiasPenalty;
+      rank + 1, std::min(2 + kFirstFactorPenalty * static_cast<float>(rank), kMostFirstPenalty));
+  penalties.back() = kFirstBiasPenalty;
   return penalties;
 }
 

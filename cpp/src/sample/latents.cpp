@@ -16,7 +16,7 @@ constexpr int kFewLevels = 21;
 constexpr std::int64_t kEnoughRatings = 500;  // To have shown the whole scale.
 constexpr double kPileUp = 1.0 / 3;
 constexpr float kFar = 1e4F;
-constexpr std::int64_t kBatch = 1 << 12;
+constexpr std::int64_t kLatentsAtOnce = 1 << 12;
 
 }  // namespace
 
@@ -83,15 +83,16 @@ Latents::Latents(const SparseMatrix& by_user, const Summary& summary, const Leve
 double Latents::sweep(std::span<float> residuals, std::span<const float> precisions,
                       Random random) {
   constexpr std::int64_t kMostParts = 256;
-  const Cuts cuts = Cuts::every(std::max(kBatch, by_user_.size() / kMostParts), by_user_.size());
+  const Cuts cuts =
+      Cuts::every(std::max(kLatentsAtOnce, by_user_.size() / kMostParts), by_user_.size());
   const std::size_t count = levels_.size();
   std::vector<std::vector<Totals>> parts(cuts.parts());
   std::vector<double> errors(cuts.parts());
   team_.parallel_for(cuts.parts(), [&](std::int64_t part) {
     parts[part].resize(count);
-    for (auto first = cuts.begin(part); first < cuts.end(part); first += kBatch) {
-      errors[part] += draw(first, std::min(first + kBatch, cuts.end(part)), residuals, precisions,
-                           random.stream(first), parts[part]);
+    for (auto first = cuts.begin(part); first < cuts.end(part); first += kLatentsAtOnce) {
+      errors[part] += draw(first, std::min(first + kLatentsAtOnce, cuts.end(part)), residuals,
+                           precisions, random.stream(first), parts[part]);
     }
   });
 
@@ -110,11 +111,11 @@ double Latents::sweep(std::span<float> residuals, std::span<const float> precisi
 
 double Latents::draw(std::int64_t begin, std::int64_t end, std::span<float> residuals,
                      std::span<const float> precisions, Random random, std::span<Totals> totals) {
-  std::array<float, kBatch> expected{};
-  std::array<float, kBatch> sharpness{};
-  std::array<float, kBatch> lows{};
-  std::array<float, kBatch> highs{};
-  std::array<float, kBatch> draws;
+  std::array<float, kLatentsAtOnce> expected{};
+  std::array<float, kLatentsAtOnce> sharpness{};
+  std::array<float, kLatentsAtOnce> lows{};
+  std::array<float, kLatentsAtOnce> highs{};
+  std::array<float, kLatentsAtOnce> draws;
   const std::int64_t count = end - begin;
   for (std::int64_t k = 0, entry = begin; k < count; ++k, ++entry) {
     expected[k] = scores_[entry] - residuals[entry];

@@ -19,22 +19,22 @@
 namespace rankfold {
 namespace {
 
-constexpr std::int64_t kBatch = 1 << 12;
+constexpr std::int64_t kPairsAtOnce = 1 << 12;
 constexpr std::int64_t kPairCost = 16;
 
 /// Pairs as positions in the model.
 struct Batch {
   std::int64_t size;
   const double* times;  // Null: not known.
-  std::array<Index, kBatch> users;
-  std::array<Index, kBatch> items;
+  std::array<Index, kPairsAtOnce> users;
+  std::array<Index, kPairsAtOnce> items;
 
   Batch(std::int64_t begin, std::int64_t end, std::span<const double> all_times)
       : size(end - begin), times(all_times.empty() ? nullptr : &all_times[begin]) {}
   bool is_cold(std::int64_t k) const { return users[k] == kUnknown || items[k] == kUnknown; }
 };
 
-using Floats = std::array<float, kBatch>;
+using Floats = std::array<float, kPairsAtOnce>;
 
 kernels::Rows rows_of(const Parameters& side) { return {side.factors.row(0), side.biases.data()}; }
 
@@ -178,7 +178,7 @@ Array<float> predict_from(const Model& model, const auto& pairs, std::int64_t si
   return Team::run(execution, kPairCost * size, [&](const Team& team) {
     const Source source(model, pairs, unknown, team);
     Array<float> out(size);
-    team.parallel_for(Cuts::every(kBatch, size), [&](auto begin, auto end) {
+    team.parallel_for(Cuts::every(kPairsAtOnce, size), [&](auto begin, auto end) {
       predict_batch(model, source.batch(begin, end), &out[begin]);
     });
     return out;
@@ -194,7 +194,7 @@ Intervals intervals_from(const Model& model, const auto& pairs, std::int64_t siz
   return Team::run(execution, kPairCost * size, [&](const Team& team) {
     const Source source(model, pairs, unknown, team);
     Intervals out{Array<float>(size), Array<float>(size)};
-    team.parallel_for(Cuts::every(kBatch, size), [&](auto begin, auto end) {
+    team.parallel_for(Cuts::every(kPairsAtOnce, size), [&](auto begin, auto end) {
       bound_batch(model, source.batch(begin, end), deviations, &out.lows[begin], &out.highs[begin]);
     });
     return out;
@@ -241,7 +241,7 @@ Scores evaluate(const Model& model, const Ratings& test, const Team& team) {
   check_errors_apply(model, test);
   const Entries entries(model, test, Unknown::kFallback, team);
   const auto totals =
-      team.parallel_sum(Cuts::every(kBatch, test.size()), [&](auto begin, auto end) {
+      team.parallel_sum(Cuts::every(kPairsAtOnce, test.size()), [&](auto begin, auto end) {
         const Batch batch = entries.batch(begin, end);
         Floats predictions;
         predict_batch(model, batch, predictions.data());

@@ -11,14 +11,18 @@
 
 #include "rankfold/execution.h"
 
-#ifndef _WIN32
-#include <pthread.h>
+#ifdef __linux__
 #include <sched.h>
+#endif
+#ifdef _OPENMP
+#include <omp.h>
+#include <pthread.h>
 #endif
 
 namespace rankfold {
 namespace {
 
+#ifdef _OPENMP
 // Linux marks a child that has not called exec(), which reveals a fork from before this library
 // was loaded: PF_FORKNOEXEC, in the seventh field after the command's name.
 bool forked_before_loading() {
@@ -34,13 +38,16 @@ bool forked_before_loading() {
 
 // NOLINTNEXTLINE(bugprone-throwing-static-initialization): it must be set up before any fork.
 std::atomic<bool> forked = [] {
-#ifndef _WIN32
   pthread_atfork(nullptr, nullptr, [] { forked = true; });
-#endif
   return forked_before_loading();
 }();
+#endif
 
 int allowed_cores() {
+#ifdef _OPENMP
+  // OMP_PROC_BIND has narrowed this thread's mask to one core, and OpenMP knows what it was.
+  if (uses_openmp() && omp_get_proc_bind() != omp_proc_bind_false) return omp_get_num_procs();
+#endif
 #ifdef __linux__
   cpu_set_t cores;
   if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
@@ -62,7 +69,13 @@ double quota_of(const std::filesystem::path& group) {
 
 }  // namespace
 
-bool is_forked_child() { return forked; }
+bool uses_openmp() {
+#ifdef _OPENMP
+  return !forked;  // In a child, libgomp would wait for the parent's threads for ever.
+#else
+  return false;
+#endif
+}
 
 std::optional<int> cpu_quota(const std::filesystem::path& membership,
                              const std::filesystem::path& root) {

@@ -6,9 +6,6 @@
 
 namespace rankfold {
 
-/// Whether this process came from fork() without exec().
-bool is_forked_child();
-
 /// The tightest CPU quota, in cores rounded up, on the control groups that `membership` lists
 /// (/proc/self/cgroup) or their ancestors, under `root` (/sys/fs/cgroup).
 std::optional<int> cpu_quota(const std::filesystem::path& membership,

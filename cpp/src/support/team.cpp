@@ -10,9 +10,7 @@
 #include <exception>
 #include <mutex>
 #include <stdexcept>
-#include <system_error>
 
-#include "support/host.h"
 #include "support/require.h"
 
 #ifdef _OPENMP
@@ -23,22 +21,46 @@ namespace rankfold {
 namespace {
 
 // Runs work(0) on the calling thread, and work(1), work(2) ... on as many others as can be had.
-void run_on_threads(int threads, const std::function<void(int member)>& work) {
-#ifdef _OPENMP
-  if (!is_forked_child()) {  // There, libgomp would wait for the parent's threads for ever.
-#pragma omp parallel num_threads(threads)
-    work(omp_get_thread_num());
-    return;
-  }
-#endif
+// Returns how many ran.
+int run_on_plain_threads(int threads, const std::function<void(int member)>& work) {
   std::vector<std::thread> helpers;
   helpers.reserve(threads);
   try {
     for (int member = 1; member < threads; ++member) helpers.emplace_back(std::cref(work), member);
-  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer threads do it all.
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): fewer threads do it all.
   }
   work(0);
   for (std::thread& helper : helpers) helper.join();
+  return 1 + static_cast<int>(helpers.size());
+}
+
+#ifdef _OPENMP
+// OpenMP ends the process if a cap on memory or on tasks denies it a thread. So before its pool
+// grows, plain threads find out how many can live at once.
+int threads_to_be_had(int wanted) {
+  thread_local int pooled = 1;
+  if (wanted <= pooled) return pooled = wanted;
+  std::mutex gate;
+  std::unique_lock shut(gate);
+  const auto wait_for_all = [&](int member) {
+    if (member == 0) return shut.unlock();
+    const std::scoped_lock passing(gate);
+  };
+  const int extra = run_on_plain_threads(1 + wanted - pooled, wait_for_all) - 1;
+  // Near the cap, half is left for the job itself.
+  return pooled += pooled + extra == wanted ? extra : extra / 2;
+}
+#endif
+
+void run_on_threads(int threads, const std::function<void(int member)>& work) {
+#ifdef _OPENMP
+  if (uses_openmp()) {
+#pragma omp parallel num_threads(threads_to_be_had(threads))
+    work(omp_get_thread_num());
+    return;
+  }
+#endif
+  run_on_plain_threads(threads, work);
 }
 
 /// Each thread starts on its own share of the tasks and then helps with the others'. A loop that

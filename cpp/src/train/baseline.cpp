@@ -5,7 +5,7 @@
 namespace rankfold {
 namespace {
 
-constexpr double kDefaultTol = 1e-5;
+constexpr double kBaselineTol = 1e-5;
 
 class Baseline final : public Trainer {
  public:
@@ -47,7 +47,7 @@ Model fit(const Ratings& train, const BaselineOptions& options, const FitContext
     const Summary summary(train.by_user, true, team);
     Baseline trainer(train, summary, options, team);
     return run_epochs(trainer, rating_model(train, summary, options, options.clip), summary,
-                      options, {kDefaultTol}, context, team);
+                      options, {kBaselineTol}, context, team);
   });
 }
 

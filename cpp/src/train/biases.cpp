@@ -9,8 +9,8 @@ namespace {
 
 // Learned penalties, in ratings of average weight.
 constexpr double kFirstPenalty = 3;
-constexpr double kLeastPenalty = 0.05;
-constexpr double kGreatestPenalty = 1e4;
+constexpr double kLeastBiasPenalty = 0.05;
+constexpr double kMostBiasPenalty = 1e4;
 
 double total_squares(const Summary& summary) {
   return summary.count * summary.deviation * summary.deviation;
@@ -66,7 +66,7 @@ double BiasSolver::noise() const {
 void BiasSolver::learn_penalty(Biases& biases) const {
   if (!biases.learns_penalty || biases.freedom == 0 || noise() == 0) return;
   const double variance = (biases.squares + noise() / kFirstPenalty) / (biases.freedom + 1);
-  biases.penalty = std::clamp(noise() / variance, kLeastPenalty, kGreatestPenalty);
+  biases.penalty = std::clamp(noise() / variance, kLeastBiasPenalty, kMostBiasPenalty);
 }
 
 void BiasSolver::sweep() {

@@ -16,8 +16,8 @@ namespace rankfold {
 namespace {
 
 constexpr std::int64_t kLeastArc = 32;  // A shorter one offers too few items to compare with.
-constexpr std::int64_t kBatch = 1024;   // Of triples.
-constexpr float kLongestStep = 0.15F;   // Of a default rate, and of rate * weight.
+constexpr std::int64_t kTriplesAtOnce = 1024;
+constexpr float kLongestPairStep = 0.15F;  // Of a default rate, and of rate * weight.
 constexpr double kDefaultPenalty = 0.016;
 // Biases learn faster than factors, and overfit less. Their step and penalty are these shares.
 constexpr float kBiasStep = 0.2F;
@@ -25,7 +25,7 @@ constexpr double kBiasPenalty = 0.4;
 
 // More epochs take finer steps.
 double default_rate(int epochs) {
-  return std::min<double>(0.6 / std::sqrt(std::max(epochs, 1)), kLongestStep);
+  return std::min<double>(0.6 / std::sqrt(std::max(epochs, 1)), kLongestPairStep);
 }
 
 int choose_blocks(const SparseMatrix& by_user, std::optional<int> asked) {
@@ -112,12 +112,12 @@ class Bpr final : public Trainer {
   }
 
   double run_tile(std::int64_t user_block, Arc arc, kernels::PairwiseJob job, Random random) const {
-    TripleSampler sampler(ring_, arc, std::max(kLongestStep / job.rate, 1.0F), random);
+    TripleSampler sampler(ring_, arc, std::max(kLongestPairStep / job.rate, 1.0F), random);
     double loss = 0;
     const std::int64_t end = user_blocks_.end(user_block);
     for (auto user = user_blocks_.begin(user_block); user < end; ++user) {
       sampler.draw(static_cast<Index>(user));
-      if (sampler.size() < kBatch && user + 1 < end) continue;
+      if (sampler.size() < kTriplesAtOnce && user + 1 < end) continue;
       team_.poll();
       const auto triples = sampler.take();
       job.triples = triples.data();

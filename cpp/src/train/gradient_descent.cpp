@@ -15,7 +15,7 @@
 namespace rankfold {
 namespace {
 
-constexpr double kDefaultTol = 1e-5;
+constexpr double kDescentTol = 1e-5;
 // A bias is far stiffer than a factor; an equal share of the best step would hold the factors back.
 constexpr double kBiasShare = 0.2;
 
@@ -182,7 +182,7 @@ Model fit(const Ratings& train, const GradientDescentOptions& options, const Fit
     // A fixed step may be so small that the loss hardly moves, far from its minimum.
     const double tol = user_options(options).learning_rate || item_options(options).learning_rate
                            ? 0
-                           : kDefaultTol;
+                           : kDescentTol;
     return run_epochs(trainer, rating_model(train, summary, options, options.clip), summary,
                       options, {tol, start.plateau}, context, team);
   });

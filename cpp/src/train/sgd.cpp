@@ -11,7 +11,7 @@
 namespace rankfold {
 namespace {
 
-constexpr float kBiasShare = 0.5F;    // The biases start close to their best, so they step less.
+constexpr float kBiasRateShare = 0.5F;  // The biases start close to their best, so they step less.
 constexpr float kLongestStep = 0.3F;  // Of rate * weight. A heavy rating would overshoot beyond it.
 constexpr int kMostRestarts = 12;
 
@@ -86,7 +86,7 @@ Sgd::Sgd(const SgdSetup& setup)
 Loss Sgd::run_epoch(int epoch) {
   rate_ = 1 - static_cast<float>(epoch) / static_cast<float>(options_.epochs);
   travelled_ += rate_;
-  bias_rate_ = options_.biases ? kBiasShare * rate_ : 0;
+  bias_rate_ = options_.biases ? kBiasRateShare * rate_ : 0;
   users_.begin_epoch(rate_, bias_rate_, noise_share_);
   items_.begin_epoch(rate_, bias_rate_, noise_share_);
 

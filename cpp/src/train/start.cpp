@@ -15,7 +15,7 @@ namespace rankfold {
 namespace {
 
 // The biases are solved until a sweep changes their squared errors by this share.
-constexpr double kSettled = 1e-3;
+constexpr double kSettledShare = 1e-3;
 constexpr int kMostSweeps = 20;
 
 Factors given(const std::vector<float>& values, const char* kind, std::int64_t rows, int rank,
@@ -97,7 +97,7 @@ Start make_start(const Ratings& train, const Summary& summary, const FactorOptio
   for (int sweep = 0; sweep < kMostSweeps; ++sweep) {
     const double before = solver.squared_errors();
     solver.sweep();
-    if (std::abs(before - solver.squared_errors()) <= kSettled * before) break;
+    if (std::abs(before - solver.squared_errors()) <= kSettledShare * before) break;
   }
 
   const auto biases = [&](const std::vector<double>& solved) {

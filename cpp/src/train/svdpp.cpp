@@ -22,7 +22,7 @@ constexpr float kMomentum = 0.85F;
 // A category must have many users to earn a vector: most say little of taste.
 constexpr float kFeatureScale = 0.28F;
 constexpr double kTightening = 1.3;  // A user strays less from a prior of its own than from 0.
-constexpr float kFirstBinPenalty = 50;
+constexpr float kBinPenaltyAtStart = 50;
 constexpr double kDriftPenalty = 15;
 constexpr int kFirstSweeps = 3;
 constexpr int kLearningSweeps = 10;  // With more, the bins' penalties sink into fitting noise.
@@ -72,7 +72,7 @@ class TimeSvdpp final : public Svdpp {
                static_cast<float>(options.reg_drift.value_or(kDriftPenalty)), setup.team),
         targets_(standard_ratings(by_user_, setup.summary)),
         weights_(standard_weights(by_user_, setup.summary)) {
-    if (options.biases) bins_.emplace(train, kFirstBinPenalty, setup.team);
+    if (options.biases) bins_.emplace(train, kBinPenaltyAtStart, setup.team);
     weights_.resize(by_user_.size(), 1);
     fit_time_effects(kFirstSweeps);
   }

@@ -23,7 +23,7 @@ namespace {
 
 using Use = ContentLevel::Use;
 
-constexpr double kRidgePenalty = 1.25;
+constexpr double kContentPenalty = 1.25;
 constexpr double kPinned = 1e9;  // A penalty that holds an item's factors at its prior.
 
 ContentLevel text_level_of(const Content& content, const TextOptions& options, std::uint64_t seed,
@@ -72,7 +72,7 @@ Model by_regression(const Ratings& train, const TwoLevelOptions& options,
     ContentLevel& level = model.content.emplace(learn_features(content, options.max_words, team));
     const SparseMatrix features = take_rows(features_of(level, content, team),
                                             translate(model.item_ids, content.items, team), team);
-    Regression regression = regress(model, features, kRidgePenalty, team);
+    Regression regression = regress(model, features, kContentPenalty, team);
     level.weights = share(std::move(regression.weights));
     const Side cold = apply_weights(level.weights, features, team);
     for (Index item = 0; item < features.rows(); ++item) {

@@ -32,6 +32,7 @@ def _of_installation() -> dict[str, Any]:
         "instruction_set": rf.instruction_set(),
         "instruction_sets": rf.instruction_sets(),
         "threads": rf.default_threads(),
+        "openmp": rf.uses_openmp(),
     }
 
 
