@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 import textwrap
@@ -59,6 +60,8 @@ EVENT_MODELS = [rf.Popular, rf.ImplicitALS, rf.BPR]
 MODELS = RATING_MODELS + EVENT_MODELS
 VECTOR_MODELS = [kind for kind in MODELS if kind not in NEIGHBOUR_MODELS]
 
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's interfaces")
+posix_only = pytest.mark.skipif(os.name != "posix", reason="uses POSIX's interfaces")
 scores_on_training_pairs = pytest.mark.filterwarnings("ignore::rankfold.LeakWarning")
 
 
@@ -105,3 +108,16 @@ def run_python(code, **environment):
     )
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()
+
+
+def _kilobytes_of(measure):
+    status = Path("/proc/self/status").read_text()
+    return int(re.search(rf"{measure}:\s*(\d+)", status)[1])
+
+
+def address_space():
+    return _kilobytes_of("VmSize") << 10
+
+
+def resident_memory(*, at_peak=False):
+    return _kilobytes_of("VmHWM" if at_peak else "VmRSS") << 10

@@ -5,6 +5,7 @@ import errno
 import json
 import os
 import pickle
+import re
 import signal
 import subprocess
 import sys
@@ -13,8 +14,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 import safetensors.numpy
-from helpers import MODELS, VECTOR_MODELS, make, rows, run_python, same_bits
-from hypothesis import given
+from helpers import MODELS, VECTOR_MODELS, linux_only, make, rows, run_python, same_bits
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -102,6 +103,29 @@ class TestRoundTrip:
         loaded = pickle.loads(pickle.dumps(model))
         assert loaded.users_.tolist() == model.users_.tolist()
         assert loaded.ratings_.are_events
+
+    @given(
+        st.sampled_from(MODELS),
+        st.dictionaries(
+            st.tuples(st.integers(0, 9), st.sampled_from([*"abcde", "7", "007"])),
+            st.tuples(st.integers(0, 10), st.integers(0, 10**9), st.floats(0.125, 8, width=32)),
+            min_size=1,
+        ),
+        st.sets(st.sampled_from(["time", "weight"])),
+        st.integers(1, 20),
+    )
+    def test_keeps_any_model_of_any_ratings(self, tmp_path_factory, kind, cells, left_out, rank):
+        names = "user", "item", "rating", "time", "weight"
+        columns = zip(*(pair + values for pair, values in cells.items()), strict=True)
+        table = {n: list(c) for n, c in zip(names, columns, strict=True) if n not in left_out}
+        assume(any(table["rating"]))
+        model = make(kind, rank=rank, epochs=3).fit(table)
+        model.save(path := tmp_path_factory.getbasetemp() / "any.rankfold")
+        loaded = rf.load(path)
+        assert same_bits(loaded, model)
+        assert rows(loaded.ratings_) == rows(model.ratings_)
+        assert loaded.recommend_all() == model.recommend_all()
+        assert np.isfinite(loaded.predict(table)).all()
 
     def test_gives_the_same_bytes(self, small, path):
         load_bytes(small, path).save(path)
@@ -262,6 +286,34 @@ class TestFaults:
         body = small[:at] + value.tobytes() + small[at + value.nbytes : -8]
         with pytest.raises(rf.ModelFileError, match="has been altered"):
             load_bytes(with_checksum(body), path)
+
+    @pytest.mark.parametrize("extent", [2**31, 2**40, 2**62, 2**64])
+    @pytest.mark.parametrize("has_room", [True, False])
+    def test_huge_arrays_are_not_believed(self, small, path, extent, has_room):
+        end = 8 + int.from_bytes(small[:8], "little")
+        header = json.loads(small[8:end])
+        last = header["checksum"]["data_offsets"][1]
+        header["popularity"]["shape"] = [extent]
+        if has_room:
+            header["more"] = header["popularity"] | {"data_offsets": [last, last + 4 * extent]}
+            header["popularity"]["shape"] = [2]
+        text = json.dumps(header, separators=(",", ":")).encode()
+        changed = with_checksum(len(text).to_bytes(8, "little") + text + small[end:-8])
+        with pytest.raises(rf.ModelFileError, match=r"truncated|altered"):
+            load_bytes(changed, path)
+
+    def test_a_history_without_its_losses_is_altered(self, small, path):
+        def swap(found):
+            return b'"history.' + {b"loss": b"validation_ndcg"}.get(found[1], b"loss")
+
+        body = re.sub(rb'"history.(loss|validation_ndcg)', swap, small[:-8])
+        with pytest.raises(rf.ModelFileError, match=r"history\.train_rmse"):
+            load_bytes(with_checksum(body), path)
+
+    @linux_only
+    def test_a_name_that_is_not_utf8_is_reported(self, tmp_path):
+        with pytest.raises(rf.ModelFileError, match=r"caf\\xe9: this is not a rankfold"):
+            load_bytes(b"some other kind of file", tmp_path / os.fsdecode(b"caf\xe9"))
 
     def test_the_systems_errors_keep_their_kind(self, columns, tmp_path):
         model, missing = rf.Baseline().fit(columns), tmp_path / "no" / "model"

@@ -1,5 +1,6 @@
 import datetime
 import decimal
+import pickle
 from collections import defaultdict
 
 import numpy as np
@@ -238,3 +239,15 @@ def test_strings_are_the_same_ids_however_they_are_held(kind):
     assert (rows(found), list(found.users)) == (rows(expected), list(expected.users))
     with pytest.raises(ValueError, match=r"row 2.*missing"):
         rf.Ratings({"user": held(["7", "7", None]), "item": range(3)})
+
+
+@pytest.mark.parametrize("names", ["user item", "user item rating time weight"])
+def test_ratings_can_be_pickled(names):
+    table = {"user": ["ann", "7"], "item": [2**64 - 1, 3], "rating": [1.5, 4], "time": [5, 6]}
+    table = {name: (table | {"weight": [1, 2]})[name] for name in names.split()}
+    ratings = rf.Ratings(table, duplicates="mean")
+    copy = pickle.loads(pickle.dumps(ratings))
+    assert copy.to_arrow() == ratings.to_arrow()
+    assert copy.are_events == ratings.are_events
+    updated = (rf.Popular().fit(given).update(table).ratings_ for given in (copy, ratings))
+    assert rows(next(updated)) == rows(next(updated))

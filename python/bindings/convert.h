@@ -19,6 +19,7 @@ namespace rankfold::python {
 
 namespace py = pybind11;
 
+void bind_errors(py::module_& module);
 void bind_data(py::module_& module);
 void bind_models(py::module_& module);
 void bind_lists(py::module_& module);
@@ -94,6 +95,21 @@ auto run(std::optional<int> threads, const Call& call) {
   }
   const py::gil_scoped_release released;
   return call(execution);
+}
+
+template <class T, auto restore>
+auto pickled_as_bytes() {
+  return py::pickle(
+      [](const T& value) {
+        const auto bytes = run({}, [&](const Execution& how) { return to_bytes(value, how); });
+        return py::bytes(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+      },
+      [](const py::bytes& state) {
+        const std::string_view bytes = state;
+        return run({}, [&](const Execution& how) {
+          return restore(std::as_bytes(std::span(bytes)), how);
+        });
+      });
 }
 
 }  // namespace rankfold::python

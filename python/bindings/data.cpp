@@ -133,6 +133,7 @@ void bind_data(py::module_& module) {
 
   py::class_<Ratings>(module, "Ratings")
       .def("__len__", &Ratings::size)
+      .def(pickled_as_bytes<Ratings, ratings_from_bytes>())
       .def_readonly("users", &Ratings::users)
       .def_readonly("items", &Ratings::items)
       .def_readonly("duplicates", &Ratings::duplicates)

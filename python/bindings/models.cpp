@@ -87,19 +87,6 @@ Model load_file(const std::filesystem::path& path, bool mapped, std::optional<in
   });
 }
 
-py::bytes pickled(const Model& model) {
-  const auto bytes =
-      run({}, [&](const Execution& execution) { return to_bytes(model, execution); });
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
-
-Model unpickled(const py::bytes& state) {
-  const std::string_view bytes = state;
-  return run({}, [&](const Execution& execution) {
-    return from_bytes(std::as_bytes(std::span(bytes)), execution);
-  });
-}
-
 }  // namespace
 
 void bind_models(py::module_& module) {
@@ -149,7 +136,7 @@ void bind_models(py::module_& module) {
       .def("add_user_features", with_content<Model, Features, add_users>)
       .def("describe", with_content<Parameters, Content, describe>)
       .def("save", save_file)
-      .def(py::pickle(&pickled, &unpickled));
+      .def(pickled_as_bytes<Model, from_bytes>());
   module.def("load", load_file);
 }
 

@@ -33,4 +33,8 @@ Model load(const std::filesystem::path& path, Loading loading = Loading::kMapped
 Array<std::byte> to_bytes(const Model& model, const Execution& execution = {});
 Model from_bytes(std::span<const std::byte> bytes, const Execution& execution = {});
 
+/// Ratings alone, for another process.
+Array<std::byte> to_bytes(const Ratings& ratings, const Execution& execution = {});
+Ratings ratings_from_bytes(std::span<const std::byte> bytes, const Execution& execution = {});
+
 }  // namespace rankfold

@@ -35,7 +35,7 @@ ContentLevel learn_vocabulary(const Content& content, int max_words, const Team&
       scales.push_back(static_cast<float>(std::sqrt(std::log1p(texts / texts_with[word]))));
   }
   ContentLevel level;
-  level.words = kept_ids(*content.words, is_kept);
+  level.words = kept_ids(*content.words, is_kept, team);
   level.scales = std::move(scales);
   return level;
 }

@@ -47,7 +47,8 @@ Content without_fitted(const Content& content, const Model& model, const Team& t
         !is_rated || (model.content->was_fitted[items[row]] == 0 && content.values.length(row) > 0);
     if (is_kept[row] != 0) rows.push_back(row);
   }
-  return {kept_ids(content.items, is_kept), content.words, take_rows(content.values, rows, team)};
+  return {kept_ids(content.items, is_kept, team), content.words,
+          take_rows(content.values, rows, team)};
 }
 
 // Moves rated items as far as their fold-in moves, and keeps the priors for later updates.

@@ -170,7 +170,7 @@ class Builder {
   void tidy(std::int64_t bucket, Array<std::int64_t>& counts) {
     const std::span<Entry> entries(entries_.data() + starts_[bucket],
                                    entries_.data() + starts_[bucket + 1]);
-    sort_by_pair(entries, static_cast<Index>(first_user(bucket)), shift_, items_.size());
+    sort_by_pair(entries, static_cast<Index>(first_user(bucket)), shift_, items_.size(), team_);
 
     const Duplicates rule = resolve(duplicates_, columns_.ratings.empty());
     auto kept = entries.begin();

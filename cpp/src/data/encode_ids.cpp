@@ -140,12 +140,15 @@ EncodedColumn::EncodedColumn(const IdColumn& column, std::span<const Index> code
     }
   });
   positions_.resize(size);
-  ids_.find(column, 0, positions_);
+  const auto look_up = [&](auto begin, auto end) {
+    ids_.find(column, begin, std::span(positions_).subspan(begin, end - begin));
+  };
+  team.parallel_for(Cuts::every(kGrain, size), look_up);
   Array<std::uint8_t> occurs(ids_.size(), 0);
   for (std::int64_t k = 0; k < size; ++k) occurs[positions_[k]] |= is_coded[k];
   if (std::ranges::count(occurs, 0) == 0) return;
-  ids_ = kept_ids(ids_, occurs);
-  ids_.find(column, 0, positions_);
+  ids_ = kept_ids(ids_, occurs, team);
+  team.parallel_for(Cuts::every(kGrain, size), look_up);
 }
 
 void EncodedColumn::read(std::int64_t first, std::span<Index> positions) const {
@@ -223,10 +226,10 @@ void TextCoder::code(const PackedText& batch, std::span<Index> codes) {
 
 std::span<const std::string_view> TextCoder::texts() const { return state_->keys(); }
 
-IdMap kept_ids(const IdMap& ids, std::span<const std::uint8_t> keep) {
+IdMap kept_ids(const IdMap& ids, std::span<const std::uint8_t> keep, const Team& team) {
   if (std::ranges::find(keep, 0) == keep.end()) return ids;
   return IdMap(kept(ids.integers(), keep), kept(ids.texts(), keep.subspan(ids.integers().size())),
-               ids.given_as_text());
+               ids.given_as_text(), [&] { team.poll(); });
 }
 
 IdMap joined_ids(const IdMap& old, const IdMap& fresh, const Team& team) {

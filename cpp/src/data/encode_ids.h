@@ -37,7 +37,7 @@ class EncodedColumn {
 };
 
 /// The ids whose flag is set.
-IdMap kept_ids(const IdMap& ids, std::span<const std::uint8_t> keep);
+IdMap kept_ids(const IdMap& ids, std::span<const std::uint8_t> keep, const Team& team);
 
 /// The ids of both. They count as given as integers if `old` does and the others all spell one.
 IdMap joined_ids(const IdMap& old, const IdMap& fresh, const Team& team);

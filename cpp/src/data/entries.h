@@ -13,6 +13,7 @@
 #include "data/sparse.h"
 #include "rankfold/ratings.h"
 #include "support/require.h"
+#include "support/team.h"
 
 namespace rankfold {
 
@@ -63,7 +64,8 @@ inline constexpr auto pair_of = [](const auto& entry) {
 
 /// A stable radix sort by user, then item. Users lie in [first_user, first_user + 2^user_bits).
 template <class Entry>
-void sort_by_pair(std::span<Entry> entries, Index first_user, int user_bits, Index items) {
+void sort_by_pair(std::span<Entry> entries, Index first_user, int user_bits, Index items,
+                  const Team& team) {
   if (std::ranges::is_sorted(entries, {}, pair_of)) return;
 
   constexpr int kWidestDigit = 12;
@@ -86,9 +88,12 @@ void sort_by_pair(std::span<Entry> entries, Index first_user, int user_bits, Ind
   for (int pass = 0; pass < passes; ++pass) {
     std::exclusive_scan(counts.begin(), counts.end(), cursors.begin(), std::int64_t{0});
     std::ranges::fill(counts, 0);
-    for (const Entry entry : from) {
-      to[cursors[digit(entry, pass)]++] = entry;
-      if (pass + 1 < passes) ++counts[digit(entry, pass + 1)];
+    for (std::int64_t first = 0; first < std::ssize(from); first += kGrain) {
+      if (first > 0) team.poll();  // One user may have most of the ratings.
+      for (const Entry entry : from.subspan(first, std::min(kGrain, std::ssize(from) - first))) {
+        to[cursors[digit(entry, pass)]++] = entry;
+        if (pass + 1 < passes) ++counts[digit(entry, pass + 1)];
+      }
     }
     std::swap(from, to);
   }

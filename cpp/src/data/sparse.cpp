@@ -254,8 +254,8 @@ Ratings select(const Ratings& ratings, std::span<const std::uint8_t> labels, std
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
 
   Ratings part = ratings;
-  part.users = kept_ids(ratings.users, keep_user);
-  part.items = kept_ids(ratings.items, keep_item);
+  part.users = kept_ids(ratings.users, keep_user, team);
+  part.items = kept_ids(ratings.items, keep_item, team);
   Array<Index> new_item(all.columns);
   std::exclusive_scan(keep_item.begin(), keep_item.end(), new_item.begin(), Index{0});
 

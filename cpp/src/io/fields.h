@@ -160,7 +160,7 @@ class Loader {
   template <class Score>
   void column(const std::string& name, std::vector<Epoch>& history, Score Epoch::* score) {
     const auto values = file_.read<double>(name);
-    history.resize(std::max(history.size(), values.size()));
+    if constexpr (std::same_as<Score, double>) history.resize(values.size());  // It is never unset.
     require_intact(values.empty() || values.size() == history.size(), name);
     for (int k = 0; k < std::ssize(values); ++k) {
       history[k].number = k + 1;

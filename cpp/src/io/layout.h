@@ -127,6 +127,23 @@ void lay_out_spread(auto& file, auto& model) {
   file("ordinal.centres", model.ordinal->centres);
 }
 
+void lay_out_entries(auto& file, auto& ratings) {
+  file("ratings.offsets", ratings.by_user.offsets);
+  file("ratings.items", ratings.by_user.indices);
+  file("ratings.values", ratings.by_user.values);
+  file("ratings.weights", ratings.by_user.weights);
+  file("ratings.times", ratings.times);
+  file("ratings.duplicates", ratings.duplicates);
+}
+
+// Ratings without a model.
+void lay_out_ratings(auto& file, auto& ratings) {
+  file.ids("user_ids", ratings.users);
+  file.ids("item_ids", ratings.items);
+  file("counts_events", ratings.are_events);
+  lay_out_entries(file, ratings);
+}
+
 // `file` is a Saver of a const Model, or a Loader of a blank one.
 void lay_out(auto& file, auto& model) {
   file.ids("user_ids", model.user_ids);
@@ -169,12 +186,7 @@ void lay_out(auto& file, auto& model) {
   lay_out_spread(file, model);
 
   if (!file.holds("ratings.offsets", model.ratings)) return;
-  file("ratings.offsets", model.ratings->by_user.offsets);
-  file("ratings.items", model.ratings->by_user.indices);
-  file("ratings.values", model.ratings->by_user.values);
-  file("ratings.weights", model.ratings->by_user.weights);
-  file("ratings.times", model.ratings->times);
-  file("ratings.duplicates", model.ratings->duplicates);
+  lay_out_entries(file, *model.ratings);
   file("ratings.pending.users", model.pending.users);
   file("ratings.pending.items", model.pending.items);
   file("ratings.pending.values", model.pending.values);

@@ -65,6 +65,15 @@ Shared<std::byte> copy_of(std::span<const std::byte> bytes, const Team& team) {
   return copy;
 }
 
+Array<std::byte> bytes_of(const TensorWriter& file, const Execution& execution) {
+  return Team::run(execution, 0, [&](const Team& team) {
+    Array<std::byte> bytes(file.size());
+    auto end = bytes.begin();
+    file.write([&](auto part) { end = std::copy(part.begin(), part.end(), end); }, team);
+    return bytes;
+  });
+}
+
 }  // namespace
 
 void save(const Model& model, const std::filesystem::path& path, const Execution& execution) {
@@ -75,13 +84,14 @@ void save(const Model& model, const std::filesystem::path& path, const Execution
 }
 
 Array<std::byte> to_bytes(const Model& model, const Execution& execution) {
-  return Team::run(execution, 0, [&](const Team& team) {
-    const TensorWriter file = tensors_of(model);
-    Array<std::byte> bytes(file.size());
-    auto end = bytes.begin();
-    file.write([&](auto part) { end = std::copy(part.begin(), part.end(), end); }, team);
-    return bytes;
-  });
+  return bytes_of(tensors_of(model), execution);
+}
+
+Array<std::byte> to_bytes(const Ratings& ratings, const Execution& execution) {
+  TensorWriter file("ratings");
+  Saver saver(file);
+  lay_out_ratings(saver, ratings);
+  return bytes_of(file, execution);
 }
 
 Model load(const std::filesystem::path& path, Loading loading, const Execution& execution) try {
@@ -96,6 +106,18 @@ Model load(const std::filesystem::path& path, Loading loading, const Execution& 
 Model from_bytes(std::span<const std::byte> bytes, const Execution& execution) {
   return Team::run(execution, std::ssize(bytes) / 8,
                    [&](const Team& team) { return model_of(copy_of(bytes, team), team); });
+}
+
+Ratings ratings_from_bytes(std::span<const std::byte> bytes, const Execution& execution) {
+  return Team::run(execution, std::ssize(bytes) / 8, [&](const Team& team) {
+    const TensorReader file(copy_of(bytes, team), team);
+    Ratings ratings;
+    Loader loader(file, team);
+    lay_out_ratings(loader, ratings);
+    ratings.by_user.columns = ratings.items.size();
+    require_sound(ratings, team);
+    return ratings;
+  });
 }
 
 }  // namespace rankfold

@@ -45,22 +45,6 @@ bool has_sound_rows(const SparseMatrix& matrix, Index rows, const Team& team) {
          matrix.values.size() == matrix.indices.size();
 }
 
-void check_ratings(const Ratings& ratings, const Team& team) {
-  const SparseMatrix& matrix = ratings.by_user;
-  const std::size_t size = matrix.indices.size();
-  require_intact(std::ssize(matrix.offsets) - 1 == ratings.users.size() &&
-                     are_offsets(matrix.offsets, std::ssize(matrix.indices)),
-                 "ratings.offsets");
-  require_intact(rows_are_sound(matrix, team), "ratings.items");
-  require_intact(matrix.values.size() == size && are_finite(matrix.values, team), "ratings.values");
-  require_intact((matrix.weights.empty() || matrix.weights.size() == size) &&
-                     are_finite(matrix.weights, team, 0.0F),
-                 "ratings.weights");
-  require_intact(
-      (ratings.times.empty() || ratings.times.size() == size) && are_finite(ratings.times, team),
-      "ratings.times");
-}
-
 bool is_sound(const FoldInRule& rule, bool predicts_ratings) {
   const auto is_amount = [](double x) { return x >= 0 && std::isfinite(x); };
   const auto is_unit = [&](double x) { return x > 0 && is_amount(x); };
@@ -183,6 +167,22 @@ bool is_sound(const OrdinalScale& scale, const Team& team) {
 
 }  // namespace
 
+void require_sound(const Ratings& ratings, const Team& team) {
+  const SparseMatrix& matrix = ratings.by_user;
+  const std::size_t size = matrix.indices.size();
+  require_intact(std::ssize(matrix.offsets) - 1 == ratings.users.size() &&
+                     are_offsets(matrix.offsets, std::ssize(matrix.indices)),
+                 "ratings.offsets");
+  require_intact(rows_are_sound(matrix, team), "ratings.items");
+  require_intact(matrix.values.size() == size && are_finite(matrix.values, team), "ratings.values");
+  require_intact((matrix.weights.empty() || matrix.weights.size() == size) &&
+                     are_finite(matrix.weights, team, 0.0F),
+                 "ratings.weights");
+  require_intact(
+      (ratings.times.empty() || ratings.times.size() == size) && are_finite(ratings.times, team),
+      "ratings.times");
+}
+
 void require_sound(const Model& model, const Team& team) {
   const int rank = model.items.factors.rank();
   require_intact(model.user_ids.size() > 0 && is_sound(model.users, rank, team), "user parameter");
@@ -208,7 +208,7 @@ void require_sound(const Model& model, const Team& team) {
   require_intact(std::isfinite(model.mean) && std::isfinite(model.offset), "mean");
   require_intact(model.lowest <= model.highest, "range of ratings");
   require_intact(is_sound(model.fold_in, model.predicts_ratings), "fold_in");
-  if (model.ratings) check_ratings(*model.ratings, team);
+  if (model.ratings) require_sound(*model.ratings, team);
   require_intact(is_sound(model.pending, model, team), "ratings.pending");
   try {
     validate(model.options);

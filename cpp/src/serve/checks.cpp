@@ -10,7 +10,8 @@ namespace rankfold {
 namespace {
 
 UnknownIdError unknown_id(const char* kind, const auto& id) {
-  return UnknownIdError(message("unknown ", kind, " '", id, "': it has no training rating"));
+  const std::string shown = message(id).substr(0, kMaxIdBytes);
+  return UnknownIdError(message("unknown ", kind, " '", shown, "': it has no training rating"));
 }
 
 }  // namespace
