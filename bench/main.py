@@ -10,6 +10,7 @@ import content
 import descent
 import events
 import interfaces
+import interrupts
 import lists
 import neighbours
 import reading
@@ -44,6 +45,7 @@ SUITES = {
     "processes": reading.processes,
     "workflow": workflow.steps,
     "interfaces": interfaces.operations,
+    "interrupts": interrupts.waits,
 }
 
 

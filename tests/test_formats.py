@@ -16,7 +16,6 @@ import xlsxwriter
 from helpers import rows
 
 import rankfold as rf
-from rankfold._files import rows as text_rows
 
 DAY = 1_706_659_200  # 2024-01-31
 RATINGS = pd.DataFrame(
@@ -110,7 +109,7 @@ class TestEveryFormat:
     "odd_line", ["", "\r\r", "  \n", ",,,\n", "user,item,rating,time\n", '"\n",,,\n']
 )
 def test_blocks_of_text_join_up(tmp_path, monkeypatch, columns, threads, odd_line):
-    monkeypatch.setattr(text_rows, "BLOCK_BYTES", 1 << 14)
+    monkeypatch.setattr("rankfold._files.source.BLOCK_BYTES", 1 << 14)
     frame = pd.DataFrame(columns).assign(time=range(12_000))
     frame["item"] = "a rather long id " + frame["item"].astype(str)
     lines = frame.to_csv(index=False).splitlines(True)

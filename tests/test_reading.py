@@ -2,6 +2,8 @@ import gzip
 
 import pytest
 from helpers import rows
+from hypothesis import given
+from hypothesis import strategies as st
 
 import rankfold as rf
 
@@ -217,3 +219,26 @@ def test_a_missing_file(tmp_path, name):
 def test_a_file_that_is_not_what_its_name_says(read, name):
     with pytest.raises(ValueError, match=name):
         read(CLEAN, name=name)
+
+
+@given(
+    st.lists(
+        st.sampled_from(
+            [
+                *b'1 2.5 x , ; " :: user,item {"user": } \\ 7:'.split(),
+                *(bytes([c]) for c in b" \t\r\n\n\0\xff"),
+            ]
+        ),
+        max_size=30,
+    )
+)
+@pytest.mark.filterwarnings("ignore::rankfold.RatingsWarning")
+@pytest.mark.parametrize("start", [b"", b"user,item,rating\n1,2,3\n"])
+@pytest.mark.parametrize("reader", [rf.read_ratings, rf.read_table])
+def test_any_bytes_are_read_or_refused_by_name(tmp_path_factory, reader, start, parts):
+    (path := tmp_path_factory.getbasetemp() / "any.txt").write_bytes(start + b"".join(parts))
+    try:
+        outcome = len(reader(path))
+    except ValueError as error:
+        outcome = str(error)
+    assert outcome > 0 if isinstance(outcome, int) else "any.txt" in outcome

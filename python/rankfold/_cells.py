@@ -22,6 +22,7 @@ from rankfold._core import CellError
 # What programs write for a missing number, in lower case.
 NOT_RATED = ["", "nan", "na", "n/a", "#n/a", "<na>", "null", "none", "\\n"]
 
+_SLICE_ROWS = 1 << 19
 _ID_TYPES = "an id must be an integer or a string"
 
 
@@ -185,9 +186,11 @@ def unpacked(starts: NDArray[np.int64], data: Any) -> pa.ChunkedArray:
 
 
 def markers_as_null(text: pa.ChunkedArray, others: Sequence[str] = ()) -> pa.ChunkedArray:
-    text = pc.utf8_trim_whitespace(text)
+    text = in_slices(pc.utf8_trim_whitespace, text)
     markers = pa.array([*NOT_RATED, *(marker.strip().lower() for marker in others)], text.type)
-    return pc.if_else(pc.is_in(pc.utf8_lower(text), markers), None, text)
+    return in_slices(
+        lambda part: pc.if_else(pc.is_in(pc.utf8_lower(part), markers), None, part), text
+    )
 
 
 def by_distinct(
@@ -216,7 +219,22 @@ def spread_sample(text: pa.ChunkedArray) -> list[str]:
 
 
 def matches(text: pa.ChunkedArray, pattern: str) -> pa.ChunkedArray:
-    return pc.match_substring_regex(text, pattern)
+    return in_slices(pc.match_substring_regex, text, pattern)
+
+
+def replaced(text: pa.ChunkedArray, pattern: str, replacement: str) -> pa.ChunkedArray:
+    return in_slices(pc.replace_substring_regex, text, pattern, replacement)
+
+
+def in_slices(
+    change: Callable[..., pa.ChunkedArray], cells: pa.ChunkedArray, *arguments: Any
+) -> pa.ChunkedArray:
+    """``change(cells, *arguments)``, in short calls, since Arrow does not heed Ctrl-C."""
+    if len(cells) <= _SLICE_ROWS:
+        return change(cells, *arguments)
+    starts = range(0, len(cells), _SLICE_ROWS)
+    parts = (change(cells[start : start + _SLICE_ROWS], *arguments) for start in starts)
+    return pa.chunked_array([chunk for part in parts for chunk in part.chunks])
 
 
 def as_numpy(cells: pa.ChunkedArray, dtype: Any) -> NDArray[Any]:

@@ -58,7 +58,7 @@ def seconds(column: Any, dayfirst: bool | None = None) -> NDArray[np.float64]:
 def past_midnight(column: Any) -> NDArray[np.float64]:
     """From times of day. A gap is 0."""
     text = _cells.markers_as_null(_cells.to_arrow(column).cast(pa.string()))
-    dated = pc.replace_substring_regex(text, r"^(1899-12-3\d )?(\d\d?:)", r"1970-01-01 \2")
+    dated = _cells.replaced(text, r"^(1899-12-3\d )?(\d\d?:)", r"1970-01-01 \2")
     try:
         return np.nan_to_num(seconds(dated))
     except CellError as error:
@@ -85,7 +85,7 @@ def of_column(text: pa.ChunkedArray, dayfirst: bool | None = None) -> pa.Chunked
 def _from_iso(text: pa.ChunkedArray) -> pa.ChunkedArray:
     first = "".join(text[:1].drop_null().to_pylist())
     if first.endswith(" UTC"):
-        text = pc.replace_substring(text, " UTC", "")
+        text = _cells.in_slices(pc.replace_substring, text, " UTC", "")
     kind = pa.timestamp("ns", "UTC" if re.search(r":\d\d(\.\d+)?(Z|[-+][\d:]+)$", first) else None)
     text[:100].cast(kind)  # A failing cast is slow.
     return text.cast(kind)
@@ -94,10 +94,9 @@ def _from_iso(text: pa.ChunkedArray) -> pa.ChunkedArray:
 def _from_any_form(text: pa.ChunkedArray, dayfirst: bool | None) -> NDArray[np.float64]:
     """Cut at the first colon, even millions of times have few distinct halves to parse."""
     if any(re.search(r":.* \d{4}$", cell) for cell in _cells.spread_sample(text)):  # As C's ctime.
-        text = pc.replace_substring_regex(text, r"^([^:]*) (\d\d?:.*) (\d{4})$", r"\1 \3 \2")
-    halves = pc.split_pattern(
-        pc.replace_substring_regex(text, "^([^:]*)$", r"\1 0:00"), ":", max_splits=1
-    )
+        text = _cells.replaced(text, r"^([^:]*) (\d\d?:.*) (\d{4})$", r"\1 \3 \2")
+    timed = _cells.replaced(text, "^([^:]*)$", r"\1 0:00")
+    halves = _cells.in_slices(lambda part: pc.split_pattern(part, ":", max_splits=1), timed)
     heads, tails = (pc.list_element(halves, k) for k in (0, 1))
     days, hours = _cells.by_distinct(heads, lambda part: _days_and_hours(part, dayfirst)).T
     rest, noon = _cells.by_distinct(tails, _rests_and_noons).T

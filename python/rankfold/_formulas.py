@@ -8,22 +8,20 @@ import re
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rankfold._cells import matches
+from rankfold._cells import matches, replaced
 
 _START = r"'*[=+\-@\t\r]"
 
 
 def escaped(text: pa.ChunkedArray) -> pa.ChunkedArray:
     is_negative_number = matches(text, r"^-\d+$")
-    return pc.if_else(
-        is_negative_number, text, pc.replace_substring_regex(text, f"^({_START})", r"'\1")
-    )
+    return pc.if_else(is_negative_number, text, replaced(text, f"^({_START})", r"'\1"))
 
 
 def unescaped(text: pa.ChunkedArray) -> pa.ChunkedArray:
     if not pc.any(pc.starts_with(text, "'")).as_py():
         return text
-    return pc.replace_substring_regex(text, f"^'({_START})", r"\1")
+    return replaced(text, f"^'({_START})", r"\1")
 
 
 def unescaped_name(name: str) -> str:

@@ -43,7 +43,7 @@ def refuse_doubtful_points(text: pa.ChunkedArray, role: str) -> None:
     """For a file whose locale may write a thousand as 1.000: if each point could be such a one."""
     if any(re.search(r"\.(?!\d{3}$)|,", cell) for cell in _cells.spread_sample(text)):
         return
-    is_pointed = pc.match_substring_regex(text, "[.,]")
+    is_pointed = matches(text, "[.,]")
     if pc.all(matches(text.filter(is_pointed), r"^[-+]?[1-9]\d{0,2}\.\d{3}$")).as_py():
         raise _cells.AmbiguousCellError(pc.index(is_pointed, True).as_py(), role, _EITHER)
 
@@ -54,8 +54,8 @@ def _spelled(
     text = _cells.markers_as_null(pc.utf8_normalize(text, "NFKD"), missing)
     text = pc.replace_substring(text, "\N{MINUS SIGN}", "-")
     if role == "rating":
-        text = pc.replace_substring_regex(text, "(?i)^true$", "1")
-        text = pc.replace_substring_regex(text, "(?i)^false$", "0")
+        text = _cells.replaced(text, "(?i)^true$", "1")
+        text = _cells.replaced(text, "(?i)^false$", "0")
 
     readings, faults = [], []
     for mark in decimal or ".,":
@@ -77,7 +77,7 @@ def _spelled(
 def _with_points(text: pa.ChunkedArray, decimal: str) -> pa.ChunkedArray:
     """Without thousands marks. A stray one is left as something that no number has."""
     other, grouped = _GROUPED[decimal]
-    plain = pc.replace_substring_regex(text, rf"[{other} '\x{{2019}}]", "")
+    plain = _cells.replaced(text, rf"[{other} '\x{{2019}}]", "")
     text = pc.if_else(matches(text, grouped), plain, pc.replace_substring(text, other, "?"))
     return pc.replace_substring(text, decimal, ".")
 

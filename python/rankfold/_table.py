@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterator, Mapping, Set
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import accumulate
@@ -215,13 +215,20 @@ def columns_of(frame: Any) -> tuple[list[Any], Callable[[int], Any]]:
         return list(frame.columns), frame.to_series
     if hasattr(frame, "iloc") and frame.ndim == 2:  # pandas
         return list(frame.columns), lambda k: frame.iloc[:, k]
-    rows = np.array(frame, dtype=object) if isinstance(frame, list | tuple) else frame
+    rows = _as_objects(frame) if isinstance(frame, list | tuple) else frame
     if isinstance(rows, np.ndarray) and rows.ndim == 2:
         return list(range(rows.shape[1])), np.asarray(rows).T.__getitem__
     raise TypeError(
         f"expected a frame, a dict of columns or rows of equal length, not {frame!r:.60}; "
         "use read_ratings for a file, and Ratings.from_matrix for a users x items matrix"
     )
+
+
+def _as_objects(rows: Sequence[Any]) -> NDArray[Any] | None:
+    """In steps, for Ctrl-C. None if their lengths differ."""
+    starts = range(0, len(rows) or 1, step := 1 << 18)
+    parts = [np.array(rows[start : start + step], dtype=object) for start in starts]
+    return np.concatenate(parts) if len({part.shape[1:] for part in parts}) == 1 else None
 
 
 def _is_single(value: Any) -> bool:

@@ -23,7 +23,7 @@ _START = re.compile(rb"\s*\d+: *[\r\n]")
 
 
 def are_in(text: Text) -> bool:
-    return _START.match(text.data) is not None
+    return text.start_matching(_START) is not None
 
 
 def joined(folder: str, files: list[Path]) -> Text:

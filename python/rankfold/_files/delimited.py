@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rankfold import _formulas
-from rankfold._cells import matches, spread_sample
+from rankfold._cells import matches, replaced, spread_sample
 from rankfold._core import CellError
 from rankfold._files.batches import thread_count
 from rankfold._files.grid import SAMPLE_ROWS, Grid, NoRowsError, Request, named_errors
@@ -91,7 +91,7 @@ class Delimited(Grid):
         sample = spread_sample(cells)
         for whole, extra in _FORMATTED:
             if any(re.search(extra, c) for c in sample) and pc.all(matches(cells, whole)).as_py():
-                return pc.replace_substring_regex(cells, extra, "")
+                return replaced(cells, extra, "")
         return _with_one_spelling(cells)
 
 

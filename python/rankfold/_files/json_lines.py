@@ -28,14 +28,14 @@ _TYPES = {
 
 
 def are_in(text: Text) -> bool:
-    return _START.match(text.data) is not None
+    return text.start_matching(_START) is not None
 
 
 class JsonLines(Grid):
     """Arrow reads lines whose fields keep the types of the first few, and Python any others."""
 
     def __init__(self, text: Text, request: Request) -> None:
-        start = _START.match(text.data)
+        start = text.start_matching(_START)
         self.name, self._text, self._is_array = text.name, text, bool(start and start[1])
         self._first = [record for _, record in itertools.islice(self._records(), SAMPLE_ROWS)]
         self.names = _keys(self._first)
@@ -68,8 +68,12 @@ class JsonLines(Grid):
 
         schema = pa.schema([(name, type_of(name)) for name in names])
         options = pyarrow.json.ParseOptions(schema, unexpected_field_behavior="ignore")
-        table = pyarrow.json.read_json(pa.BufferReader(self._text.data), parse_options=options)
-        return list(table.columns)
+        data = pa.py_buffer(self._text.data)
+        tables = [
+            pyarrow.json.read_json(pa.BufferReader(data[start:end]), parse_options=options)
+            for start, end in self._text.blocks(0, len(data))
+        ]
+        return list(pa.concat_tables(tables).columns)
 
     @functools.cached_property
     def _all(self) -> list[dict[str, Any]]:
@@ -88,18 +92,20 @@ class JsonLines(Grid):
 
     @functools.cached_property
     def _array(self) -> Any:
-        return self._parsed(str(self._text.data, "utf-8"), 1)
+        # The parser heeds Ctrl-C only when it calls Python.
+        return self._parsed(str(self._text.data, "utf-8"), 1, object_hook=lambda record: record)
 
     def _lines(self) -> Iterator[tuple[str, Any]]:
-        for number, line in enumerate(
-            io.TextIOWrapper(pa.BufferReader(self._text.data), "utf-8"), 1
-        ):
+        data = self._text.data
+        blocks = (data[start:end].decode() for start, end in self._text.blocks(0, len(data)))
+        lines = (line for block in blocks for line in io.StringIO(block, newline=None))
+        for number, line in enumerate(lines, 1):
             if (line := line.strip()) and not line.startswith(("//", "```")):
                 yield self._text.place(number), self._parsed(line, number)
 
-    def _parsed(self, text: str, line: int) -> Any:
+    def _parsed(self, text: str, line: int, **hooks: Any) -> Any:
         try:
-            return json.loads(text)
+            return json.loads(text, **hooks)
         except json.JSONDecodeError as error:
             place = f"{self._text.place(line + error.lineno - 1)}, character {error.colno}"
             raise ValueError(f"{place}: this is not JSON ({error.msg})") from None

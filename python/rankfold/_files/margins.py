@@ -47,7 +47,8 @@ def _end_of_rows(text: Text, start: int, layout: Layout) -> int:
                 warn(f"{text.name}: left out {shown!r:.80} at the end, as a total or a note")
         end -= len(line)
     while end > start and data[end - 1] in b" \r\n":
-        end -= 1
+        tail = data[max(start, end - _MOST_FOOTER_BYTES) : end]
+        end -= len(tail) - len(tail.rstrip(b" \r\n"))
     return end
 
 

@@ -12,11 +12,10 @@ import functools
 import io
 import itertools
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -25,79 +24,81 @@ from rankfold import _cells, _formulas
 from rankfold._files.batches import CodedColumn, Column, in_runs, run_all
 from rankfold._files.dialects import as_plain_csv
 from rankfold._files.layout import STAND_IN, Layout
-from rankfold._files.source import Text
+from rankfold._files.source import BLOCK_BYTES, Span, Text
 from rankfold._names import is_number
 
-BLOCK_BYTES = 1 << 23
+_EVENED_CHARACTERS = 1 << 20
 
-_Span = tuple[int, int]
+_Batch = list[pa.ChunkedArray]  # Some rows of each column.
 
 
 class Rows:
-    def __init__(self, source: Text, span: _Span, first_line: int, layout: Layout) -> None:
+    def __init__(self, source: Text, span: Span, first_line: int, layout: Layout) -> None:
         """The rows are the bytes ``span`` of the source."""
-        self._source, self._span, self._first_line = source, span, first_line
+        self._source, self._first_line = source, first_line
         self._layout, self._names = layout, [str(k) for k in range(layout.width)]
         self._delimiter = layout.delimiter
+        self._blocks = list(source.blocks(*span))
+        self._parsed_rows: dict[Span, int] = {}
 
     def parse(self, wanted: list[int], coded: Collection[int], threads: int) -> list[Any]:
         """These columns, trimmed, without the rows that are empty throughout."""
-        runs = in_runs(list(self._blocks()), threads)
+        runs = in_runs(self._blocks, threads)
         most_rows = [0] * len(runs)
 
         def count(run: int) -> Iterator[None]:
             for span in runs[run]:
-                most_rows[run] += self._count_lines(span)
+                most_rows[run] += self._source.count_lines(span)
                 yield
+
+        def gather(sizes: list[int], batches: Sequence[Iterable[_Batch]]) -> list[Any]:
+            columns = [CodedColumn(sizes) if k in coded else Column(sizes) for k in wanted]
+
+            def add(run: int) -> Iterator[None]:
+                for batch in batches[run]:
+                    for column, cells in zip(columns, batch, strict=True):
+                        column.add(run, cells)
+                    yield
+
+            run_all(list(map(add, range(len(sizes)))), threads)
+            return [column.finish() for column in columns]
 
         run_all(list(map(count, range(len(runs)))), threads)
-        columns = [CodedColumn(most_rows) if k in coded else Column(most_rows) for k in wanted]
-
-        def parse(run: int) -> Iterator[None]:
-            for span in runs[run]:
-                for column, cells in zip(columns, self._parse_span(span, wanted), strict=True):
-                    column.add(run, cells)
-                yield
-
-        try:
-            run_all(list(map(parse, range(len(runs)))), threads)
-        except ValueError:
-            return self._parse_block(self._evened(self._span), wanted)
-        return [column.finish() for column in columns]
+        with suppress(ValueError):
+            return gather(most_rows, [self._by_arrow(run, wanted) for run in runs])
+        self._parsed_rows.clear()
+        return gather([sum(most_rows)], [self._evened(self._blocks, wanted)])
 
     def locate(self, row: int) -> str:
-        lines = (line for line, cells in self._records(self._span) if "".join(cells).strip())
-        return self._place(next(itertools.islice(lines, row, None)))
+        skipped = 0
+        while row >= (count := self._parsed_rows.get(self._blocks[skipped], row + 1)):
+            row, skipped = row - count, skipped + 1
+        records = self._records(self._blocks[skipped:])
+        lines = (line for line, cells in records if "".join(cells).strip())
+        above = sum(self._source.count_lines(span) - 1 for span in self._blocks[:skipped])
+        return self._place(above + next(itertools.islice(lines, row, None)))
 
     def filled_rows(self) -> list[int]:
         """Their numbers, among all that have the full width."""
-        records = enumerate(self._records(self._span))
+        records = enumerate(self._records(self._blocks))
         return [number for number, (_, cells) in records if "".join(cells).strip()]
 
-    def _blocks(self) -> Iterator[_Span]:
-        start, end = self._span
-        while (cut := self._source.data.find(b"\n", start + BLOCK_BYTES, end)) >= 0:
-            yield start, cut
-            start = cut + 1
-        yield start, end
-
-    def _count_lines(self, span: _Span) -> int:
-        text = np.frombuffer(self._source.data, np.uint8)[slice(*span)]
-        ends = text == ord("\n")
-        if self._source.data.find(b"\r", *span) >= 0:
-            ends[:-1] |= (text[:-1] == ord("\r")) & ~ends[1:]
-        return int(np.count_nonzero(ends)) + 1
-
-    def _plain(self, span: _Span) -> bytes:
+    def _plain(self, span: Span) -> bytes:
         return as_plain_csv(self._source.data[slice(*span)], self._layout)
 
-    def _parse_span(self, span: _Span, wanted: list[int]) -> list[pa.ChunkedArray]:
+    def _by_arrow(self, spans: list[Span], wanted: list[int]) -> Iterator[_Batch]:
+        for span in spans:
+            for batch in self._parse_span(span, wanted):
+                self._parsed_rows[span] = self._parsed_rows.get(span, 0) + len(batch[0])
+                yield batch
+
+    def _parse_span(self, span: Span, wanted: list[int]) -> Iterable[_Batch]:
         """A fault raises ValueError, and so do quotes that only the whole text can settle."""
         block = self._plain(span)
         if b'"' not in block:
             with suppress(pa.ArrowInvalid):
-                return self._parse_block(block, wanted)
-            return self._parse_block(self._evened(span), wanted)
+                return [self._parse_block(block, wanted)]
+            return self._evened([span], wanted)
 
         # Arrow sees a quote only at the very start of a field.
         padded_quote = rf'(^|[{re.escape(self._delimiter)}\n]) +"'.encode()
@@ -106,9 +107,9 @@ class Rows:
         columns = self._parse_block(block, wanted)
         if len(columns[0]) <= max(map(block.rstrip(b"\r\n").count, (b"\n", b"\r"))):
             raise ValueError  # Rows span lines: a stray quote may have swallowed some.
-        return columns
+        return [columns]
 
-    def _parse_block(self, block: bytes, wanted: list[int]) -> list[pa.ChunkedArray]:
+    def _parse_block(self, block: bytes, wanted: list[int]) -> _Batch:
         columns = self._read(block, wanted)
         if all(map(_cells.has_empty_text, columns)):
             every = self._read(block, range(len(self._names)))
@@ -116,7 +117,7 @@ class Rows:
             columns = [column.filter(filled) for column in columns]
         return list(map(_formulas.unescaped, columns)) if b"'" in block else columns
 
-    def _read(self, block: bytes, positions: Collection[int]) -> list[pa.ChunkedArray]:
+    def _read(self, block: bytes, positions: Collection[int]) -> _Batch:
         wanted, has_quotes = [self._names[k] for k in positions], b'"' in block
         columns = pyarrow.csv.read_csv(
             pa.BufferReader(block or b"\n"),
@@ -142,24 +143,28 @@ class Rows:
             return list(map(pc.ascii_trim_whitespace, columns))
         return list(columns)
 
-    def _evened(self, span: _Span) -> bytes:
-        """The text without blank lines or spare separators, and with every quote checked."""
-        text = io.StringIO()
-        csv.writer(text, delimiter=self._delimiter).writerows(
-            cells for _, cells in self._records(span)
-        )
-        return text.getvalue().encode()
+    def _evened(self, spans: list[Span], wanted: list[int]) -> Iterator[_Batch]:
+        """Parsed without blank lines or spare separators, and with every quote checked."""
+        writer = csv.writer(text := io.StringIO(), delimiter=self._delimiter)
+        for _, cells in self._records(spans):
+            writer.writerow(cells)
+            if text.tell() > _EVENED_CHARACTERS:
+                yield self._parse_block(text.getvalue().encode(), wanted)
+                writer = csv.writer(text := io.StringIO(), delimiter=self._delimiter)
+        yield self._parse_block(text.getvalue().encode(), wanted)
 
-    def _records(self, span: _Span) -> Iterator[tuple[int, list[str]]]:
+    def _records(self, spans: list[Span]) -> Iterator[tuple[int, list[str]]]:
         """Each row with its line."""
         width = len(self._names)
-        lines = list(io.StringIO(self._plain(span).decode(), newline=""))
-        reader = csv.reader(lines, delimiter=self._delimiter, skipinitialspace=True)
+        texts = (io.StringIO(self._plain(span).decode(), newline="") for span in spans)
+        ahead, lines = itertools.tee(itertools.chain.from_iterable(texts))
+        reader = csv.reader(ahead, delimiter=self._delimiter, skipinitialspace=True)
         line = 0
         try:
             for cells in reader:
-                if reader.line_num > line + 1:
-                    self._check_quotes_close(lines[line : reader.line_num])
+                first = next(lines)
+                if more := reader.line_num - line - 1:
+                    self._check_quotes_close([first, *itertools.islice(lines, more)])
                 if len(cells) >= width and not "".join(cells[width:]).strip():
                     yield line, cells[:width]
                 elif "".join(cells).strip():

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import codecs
+import io
 import mmap
+import re
+import shutil
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePath
+from typing import IO
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +20,13 @@ import pyarrow as pa
 from rankfold._cells import unpacked
 from rankfold.ratings import warn
 
+BLOCK_BYTES = 1 << 23
+
+Span = tuple[int, int]
+
+_LINE_END = re.compile(rb"\n|\r(?=[^\n])")
 _CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
+_START_BYTES = 1 << 16
 _LEAST_BYTES_TO_MAP = 1 << 20
 _LINES_FOR_A_STRAY_BYTE = 10_000
 
@@ -29,6 +39,29 @@ class Text:
 
     def place(self, line: int) -> str:
         return self.describe(line) if self.describe else f"{self.name}, line {line}"
+
+    def start_matching(self, pattern: re.Pattern[bytes]) -> re.Match[bytes] | None:
+        return pattern.match(self.data, 0, _START_BYTES)
+
+    def blocks(self, start: int, end: int) -> Iterator[Span]:
+        """These bytes in spans of whole lines. A line that fills a block by itself is refused."""
+        while cut := _LINE_END.search(
+            self.data, start + BLOCK_BYTES, min(start + 2 * BLOCK_BYTES, end)
+        ):
+            yield start, cut.end()
+            start = cut.end()
+        if end - start > 2 * BLOCK_BYTES:
+            place = self.place(self.count_lines((0, start + BLOCK_BYTES)))
+            raise ValueError(f"{place}: this line is too long, at over {BLOCK_BYTES} bytes")
+        yield start, end
+
+    def count_lines(self, span: Span) -> int:
+        """With the one that begins after the last line end."""
+        text = np.frombuffer(self.data, np.uint8)[slice(*span)]
+        ends = text == ord("\n")
+        if self.data.find(b"\r", *span) >= 0:
+            ends[:-1] |= (text[:-1] == ord("\r")) & ~ends[1:]
+        return int(np.count_nonzero(ends)) + 1
 
 
 @dataclass
@@ -50,20 +83,23 @@ class Source:
                 f"{self.name} is not text: end its name in .gz, .zip, .xlsx or .parquet"
             )
         try:
-            decoded = raw.decode(encoding, "backslashreplace")
+            decoded = raw.decode(encoding)
         except LookupError as error:
             raise ValueError(f"{self.name}: {error}") from None
-        text = decoded.removeprefix("\N{BYTE ORDER MARK}").encode()
+        except UnicodeDecodeError as error:
+            decoded = self._with_stray_bytes(raw, encoding, error.start)
+        return Text(self.name, decoded.removeprefix("\N{BYTE ORDER MARK}").encode())
 
-        # Published sets have the odd damaged byte in an id, which stays distinct when escaped.
-        if b"\\" in text and (escaped := text.count(b"\\x") - raw.count(b"\\x")) > 0:
-            line = text.count(b"\n", 0, text.index(b"\\x")) + 1
-            problem = f"{self.name}, line {line}: this is not {encoding} text"
-            remedy = "name the file's encoding with encoding=, such as 'cp1252' or 'utf-16'"
-            if escaped * _LINES_FOR_A_STRAY_BYTE > text.count(b"\n"):
-                raise ValueError(f"{problem}; {remedy}")
-            warn(f"{problem}; kept {escaped} stray byte(s) as \\xNN, or {remedy}")
-        return Text(self.name, text)
+    def _with_stray_bytes(self, raw: bytes, encoding: str, first: int) -> str:
+        """Published sets have the odd damaged byte in an id, which stays distinct when escaped."""
+        line = raw[:first].decode(encoding, "ignore").count("\n") + 1
+        problem = f"{self.name}, line {line}: this is not {encoding} text"
+        remedy = "name the file's encoding with encoding=, such as 'cp1252' or 'utf-16'"
+        strays = len(raw.decode(encoding, "replace")) - len(raw.decode(encoding, "ignore"))
+        if strays * _LINES_FOR_A_STRAY_BYTE > raw.count(b"\n"):
+            raise ValueError(f"{problem}; {remedy}") from None
+        warn(f"{problem}; kept {strays} stray byte(s) as \\xNN, or {remedy}")
+        return raw.decode(encoding, "backslashreplace")
 
 
 def open_source(path: Path, member: str | None) -> Source:
@@ -80,7 +116,7 @@ def open_source(path: Path, member: str | None) -> Source:
         return source
     packed = pa.BufferReader(source.read())
     try:
-        content = pa.CompressedInputStream(packed, _CODECS[inner.suffix]).read()
+        content = _all_of(pa.CompressedInputStream(packed, _CODECS[inner.suffix]))
     except OSError as error:
         raise ValueError(f"{name}: this is not a whole {inner.suffix} file ({error})") from None
     return Source(name, PurePath(inner.stem).suffix, content)
@@ -90,6 +126,13 @@ def is_data(file: PurePath) -> bool:
     """Whether it is not one of those that systems, Spark and publishers put beside the data."""
     is_hidden = any(part.startswith((".", "_")) for part in file.parts)
     return not is_hidden and not file.name.lower().startswith(("readme", "license", "licence"))
+
+
+def _all_of(stream: IO[bytes]) -> bytes:
+    """In steps, for Ctrl-C."""
+    with stream:
+        shutil.copyfileobj(stream, whole := io.BytesIO(), 1 << 20)
+    return whole.getvalue()
 
 
 def _mapped(path: Path) -> bytes | mmap.mmap:
@@ -119,6 +162,6 @@ def _unzipped(path: Path, member: str | None) -> tuple[str, bytes]:
             if len(chosen) != 1:
                 listed = ", ".join(data[:30]) or "it has none"
                 raise ValueError(f"{path}: choose one of its files with member=: {listed}")
-            return chosen[0], archive.read(chosen[0])
+            return chosen[0], _all_of(archive.open(chosen[0]))
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise ValueError(f"{path}: {error}") from None
