@@ -55,6 +55,8 @@ def test_fit_saves_pythons_model_and_info_describes_it(run, model):
     assert run("info new.rankfold --json").items() >= {"model": "sgd", "ratings": 12_000}.items()
     assert run("info r.csv --json")["users"] == len(model.users_)
     assert rf.instruction_set() in run("info")
+    facts = {"version": rf.__version__, "threads": rf.default_threads(), "openmp": rf.uses_openmp()}
+    assert run("info --json").items() >= facts.items()
     run("fit r.csv --epochs 2 --without-ratings --progress -o new.rankfold")
     assert ("2/2" in run.errors, rf.load("new.rankfold").ratings_) == (True, None)
 

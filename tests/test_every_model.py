@@ -177,8 +177,11 @@ class TestRepeatability:
     def test_the_seed_matters(self, kind, columns):
         assert not same_bits(kind(seed=2**64 - 1).fit(columns), kind().fit(columns))
 
-    def test_a_refit_forgets_the_last(self, kind, split, columns):
-        assert same_bits(kind().fit(split[1]).fit(columns), kind().fit(columns))
+    def test_a_refit_on_larger_data_forgets_the_last(self, kind, columns):
+        model, fresh = kind().fit(rf.datasets.generate(20, 10, 100)), kind().fit(columns)
+        assert len(model.recommend_all(n=1)) <= 20
+        assert same_bits(model.fit(columns), fresh)
+        assert model.recommend_all() == fresh.recommend_all()
 
 
 class TestDivergence:

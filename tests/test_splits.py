@@ -86,6 +86,22 @@ def test_each_users_latest_are_held_out(events, count):
         assert all(max(early) <= time for time in late)
 
 
+@given(
+    st.sampled_from([rf.split_random, rf.split_by_user, rf.split_by_item]),
+    st.lists(st.tuples(st.integers(0, 9), st.integers(0, 9)), min_size=25, unique=True),
+    st.integers(1, 2),
+    st.integers(0, 2**64 - 1),
+)
+def test_a_split_is_a_partition_that_ignores_row_order(split, pairs, count, seed):
+    train, test = map(rows, split(pairs, count, seed))
+    assert sorted(train + test) == rows(rf.Ratings(pairs))
+    assert rows(split(pairs[::-1], count, seed)[1]) == test
+    unit = {rf.split_by_user: slice(1), rf.split_by_item: slice(1, 2)}.get(split, slice(2))
+    tested = {row[unit] for row in test}
+    assert len(tested) == count
+    assert tested.isdisjoint(row[unit] for row in train)
+
+
 @given(st.integers(2, 60), st.integers(2, 7), st.integers(0, 2**64 - 1))
 def test_folds_test_each_rating_once(extra, folds, seed):
     ratings = rf.Ratings({"user": np.arange(folds + extra) % 5, "item": range(folds + extra)})
