@@ -50,27 +50,27 @@ def files(columns, tmp_path, monkeypatch):
 
 
 def pages_with(pattern):
-    pages = [page for page in PAGES if re.search(pattern, page.read_text(), re.MULTILINE)]
+    pages = [page for page in PAGES if re.search(pattern, page.read_text("utf-8"), re.MULTILINE)]
     return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
 
 
 @pages_with("```python")
 def test_python_examples(page, files):
     names = {}
-    for example in re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL):
+    for example in re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
         exec(example, names)
     assert any(isinstance(value, rf.Ratings) for value in names.values())
 
 
 @pages_with("^rankfold [a-z]+( .*[^.])?$")
 def test_shell_examples(page, files):
-    blocks = "".join(re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL))
+    blocks = "".join(re.findall(r"```sh\n(.*?)```", page.read_text("utf-8"), re.DOTALL))
     for command in re.findall("^rankfold (.*)", blocks, re.MULTILINE):
         assert main(shlex.split(command, comments=True)) == 0
 
 
 def test_the_reference_has_every_name_and_argument():
-    lines = (ROOT / "docs" / "api.md").read_text().splitlines()
+    lines = (ROOT / "docs" / "api.md").read_text("utf-8").splitlines()
     calls = {name: getattr(rf, name) for name in rf.__all__}
     for owner in (rf.Estimator, rf.datasets, rf.plots):
         for name, call in inspect.getmembers(owner, inspect.isfunction):
@@ -91,9 +91,9 @@ def test_the_reference_has_every_name_and_argument():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links(page):
-    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         headings = re.findall(
-            "^#+ (.*)", (page.parent / file if file else page).read_text(), re.MULTILINE
+            "^#+ (.*)", (page.parent / file if file else page).read_text("utf-8"), re.MULTILINE
         )
         assert anchor in [
             "",

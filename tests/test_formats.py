@@ -122,6 +122,15 @@ def test_blocks_of_text_join_up(tmp_path, monkeypatch, columns, threads, odd_lin
             rf.read_ratings(path, threads=threads)
 
 
+@pytest.mark.parametrize("end", [b"\n", b"\r", b"\r\n"])
+def test_a_line_is_named_across_blocks(tmp_path, monkeypatch, end):
+    monkeypatch.setattr("rankfold._files.source.BLOCK_BYTES", 100)
+    lines = [b"user,item,rating", *(b"%d,1,3" % user for user in range(900)), b"1,2,x", b"3,4,5"]
+    (path := tmp_path / "r.csv").write_bytes(end.join(lines))
+    with pytest.raises(ValueError, match="line 902, column 'rating'"):
+        rf.read_ratings(path)
+
+
 def test_a_zip_of_several_files_needs_a_member(tmp_path):
     with zipfile.ZipFile(path := tmp_path / "set.zip", "w") as archive:
         archive.writestr("set/ratings.csv", RATINGS.to_csv(index=False))

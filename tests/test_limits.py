@@ -161,8 +161,7 @@ def test_arrays_of_the_wrong_kind_are_refused(columns, role, kind):
 
 
 def test_masked_ratings_are_not_rated():
-    with pytest.warns(rf.RatingsWarning, match="left out 1 row"):
-        ratings = rf.Ratings(
-            {"user": [1, 2], "item": [1, 1], "rating": np.ma.masked_equal([4, 9], 9)}
-        )
-    assert ratings.users.tolist() == [1]
+    rows = np.ma.masked_equal([[1, 1, 4], [2, 1, 9]], 9)
+    for table in (rows, dict(zip(["user", "item", "rating"], rows.T, strict=True))):
+        with pytest.warns(rf.RatingsWarning, match="left out 1 row"):
+            assert rf.Ratings(table).users.tolist() == [1]

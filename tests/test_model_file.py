@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import safetensors.numpy
-from helpers import MODELS, VECTOR_MODELS, linux_only, make, rows, run_python, same_bits
+from helpers import MODELS, VECTOR_MODELS, linux_only, make, posix_only, rows, run_python, same_bits
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -317,17 +317,21 @@ class TestFaults:
 
     def test_the_systems_errors_keep_their_kind(self, columns, tmp_path):
         model, missing = rf.Baseline().fit(columns), tmp_path / "no" / "model"
-        os.mkfifo(tmp_path / "pipe")
         for call in (rf.load, model.save):
             with pytest.raises(FileNotFoundError) as caught:
                 call(missing)
             assert caught.value.filename == str(missing)
             with pytest.raises(IsADirectoryError):
                 call(tmp_path)
-            with pytest.raises(ValueError, match="not a regular file"):
-                call(tmp_path / "pipe")
         with pytest.raises(rf.NotFittedError):
             rf.SGD().save(tmp_path / "model")
+
+    @posix_only
+    def test_a_pipe_is_refused(self, columns, path):
+        os.mkfifo(path)
+        for call in (rf.load, rf.Baseline().fit(columns).save):
+            with pytest.raises(ValueError, match="not a regular file"):
+                call(path)
 
 
 class TestReplacing:
@@ -346,11 +350,13 @@ class TestReplacing:
         """
         return subprocess.run([sys.executable, "-c", code], timeout=120).returncode
 
+    @posix_only
     def test_a_save_that_is_killed_leaves_the_old_file(self, small, path):
         path.write_bytes(small)
         assert self.save_under_a_size_limit(path, "SIG_DFL") == -signal.SIGXFSZ
         assert path.read_bytes() == small
 
+    @posix_only
     def test_a_save_that_runs_out_of_room_leaves_only_the_old_file(self, small, path):
         path.write_bytes(small)
         assert self.save_under_a_size_limit(path, "SIG_IGN") == errno.EFBIG
@@ -366,6 +372,7 @@ class TestReplacing:
         path.unlink()
         assert_is_whole(reader, model)
 
+    @posix_only
     def test_keeps_permissions_and_links(self, small, path):
         model = load_bytes(small, path)
         path.chmod(0o640)

@@ -242,11 +242,12 @@ def test_strings_are_the_same_ids_however_they_are_held(kind):
 
 
 @pytest.mark.parametrize("names", ["user item", "user item rating time weight"])
-def test_ratings_can_be_pickled(names):
+@pytest.mark.parametrize("protocol", [0, None])
+def test_ratings_can_be_pickled(names, protocol):
     table = {"user": ["ann", "7"], "item": [2**64 - 1, 3], "rating": [1.5, 4], "time": [5, 6]}
     table = {name: (table | {"weight": [1, 2]})[name] for name in names.split()}
     ratings = rf.Ratings(table, duplicates="mean")
-    copy = pickle.loads(pickle.dumps(ratings))
+    copy = pickle.loads(pickle.dumps(ratings, protocol))
     assert copy.to_arrow() == ratings.to_arrow()
     assert copy.are_events == ratings.are_events
     updated = (rf.Popular().fit(given).update(table).ratings_ for given in (copy, ratings))

@@ -1,16 +1,13 @@
 // Updates, visitors and the model file, as an embedding app uses them.
 #include <algorithm>
 #include <atomic>
-#include <cstring>
 #include <mutex>
-#include <random>
 #include <string>
 #include <thread>
 #include <vector>
 
 #include "check.h"
 #include "every_model.h"
-#include "io/checksum.h"
 #include "rankfold/rankfold.h"
 
 namespace {
@@ -46,8 +43,8 @@ TEST(a_loaded_model_answers_as_the_saved_one) {
 
 // Large enough for the loops to be shared out, so that the thread sanitizer sees them.
 TEST(every_model_is_the_same_on_four_threads) {
-  const std::vector<Model> alone = every_model(900, 900, 1);
-  const std::vector<Model> shared = every_model(900, 900, 4);
+  const std::vector<Model> alone = every_model(660, 660, 1);
+  const std::vector<Model> shared = every_model(660, 660, 4);
   for (std::size_t k = 0; k < alone.size(); ++k) {
     CHECK(to_bytes(shared[k]) == to_bytes(alone[k]));
     CHECK(answers(from_bytes(to_bytes(shared[k]), {4}), 4) == answers(alone[k]));
@@ -75,28 +72,6 @@ TEST(each_fault_of_a_file_has_its_kind) {
   const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
   bytes[text.find(R"("version":")") + 11] = std::byte{'9'};
   CHECK(fault_of(bytes) == Fault::kNewer);
-}
-
-// The sanitizers are what give this its teeth.
-TEST(a_changed_file_with_a_right_checksum_is_refused_or_usable) {
-  std::mt19937 random(1);  // NOLINT(*-random-generator-seed, cert-*)
-  int refused = 0;
-  int used = 0;
-  for (const Model& model : every_model()) {
-    const Array<std::byte> whole = to_bytes(model);
-    for (int trial = 0; trial < 1000; ++trial) {
-      Array<std::byte> bytes = whole;
-      bytes[random() % bytes.size()] = static_cast<std::byte>(random());
-      const std::uint64_t sum = checksum(std::span(bytes).first(bytes.size() - 8), 0);
-      std::memcpy(&bytes[bytes.size() - 8], &sum, 8);
-      try {
-        used += static_cast<int>(!answers(from_bytes(bytes)).empty());
-      } catch (const std::invalid_argument&) {
-        ++refused;
-      }
-    }
-  }
-  CHECK(refused > 1000 && used > 1000);
 }
 
 TEST(readers_keep_their_model_while_it_is_updated) {

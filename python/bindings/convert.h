@@ -98,18 +98,24 @@ auto run(std::optional<int> threads, const Call& call) {
 }
 
 template <class T, auto restore>
-auto pickled_as_bytes() {
-  return py::pickle(
-      [](const T& value) {
-        const auto bytes = run({}, [&](const Execution& how) { return to_bytes(value, how); });
-        return py::bytes(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-      },
-      [](const py::bytes& state) {
-        const std::string_view bytes = state;
-        return run({}, [&](const Execution& how) {
-          return restore(std::as_bytes(std::span(bytes)), how);
-        });
-      });
+py::class_<T> picklable_class(py::module_& module, const char* name) {
+  const auto state_of = [](const T& value) {
+    const auto bytes = run({}, [&](const Execution& how) { return to_bytes(value, how); });
+    return py::bytes(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  };
+  const auto from_state = [](const py::bytes& state) {
+    const std::string_view bytes = state;
+    return run({},
+               [&](const Execution& how) { return restore(std::as_bytes(std::span(bytes)), how); });
+  };
+  // What Python does by default for protocols 0 and 1 makes pybind11 abort.
+  const auto reduce = [](const py::object& self) {
+    return py::make_tuple(py::module_::import("copyreg").attr("__newobj__"),
+                          py::make_tuple(py::type::of(self)), self.attr("__getstate__")());
+  };
+  return py::class_<T>(module, name)
+      .def(py::pickle(+state_of, +from_state))
+      .def("__reduce__", reduce);
 }
 
 }  // namespace rankfold::python

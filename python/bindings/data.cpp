@@ -131,9 +131,8 @@ void bind_data(py::module_& module) {
       .def("code", code_into)
       .def("texts", texts_of);
 
-  py::class_<Ratings>(module, "Ratings")
+  picklable_class<Ratings, ratings_from_bytes>(module, "Ratings")
       .def("__len__", &Ratings::size)
-      .def(pickled_as_bytes<Ratings, ratings_from_bytes>())
       .def_readonly("users", &Ratings::users)
       .def_readonly("items", &Ratings::items)
       .def_readonly("duplicates", &Ratings::duplicates)

@@ -108,7 +108,7 @@ void bind_models(py::module_& module) {
         return view(self.cast<const Parameters&>().biases, self);
       });
 
-  py::class_<Model>(module, "Model")
+  picklable_class<Model, from_bytes>(module, "Model")
       .def_readonly("user_ids", &Model::user_ids)
       .def_readonly("item_ids", &Model::item_ids)
       .def_readonly("users", &Model::users)
@@ -135,8 +135,7 @@ void bind_models(py::module_& module) {
       .def("add_item_features", with_content<Model, Features, add_items>)
       .def("add_user_features", with_content<Model, Features, add_users>)
       .def("describe", with_content<Parameters, Content, describe>)
-      .def("save", save_file)
-      .def(pickled_as_bytes<Model, from_bytes>());
+      .def("save", save_file);
   module.def("load", load_file);
 }
 

@@ -217,7 +217,9 @@ def columns_of(frame: Any) -> tuple[list[Any], Callable[[int], Any]]:
         return list(frame.columns), lambda k: frame.iloc[:, k]
     rows = _as_objects(frame) if isinstance(frame, list | tuple) else frame
     if isinstance(rows, np.ndarray) and rows.ndim == 2:
-        return list(range(rows.shape[1])), np.asarray(rows).T.__getitem__
+        return list(range(rows.shape[1])), (
+            rows if np.ma.is_masked(rows) else np.asarray(rows)
+        ).T.__getitem__
     raise TypeError(
         f"expected a frame, a dict of columns or rows of equal length, not {frame!r:.60}; "
         "use read_ratings for a file, and Ratings.from_matrix for a users x items matrix"

@@ -61,6 +61,7 @@ class Text:
         ends = text == ord("\n")
         if self.data.find(b"\r", *span) >= 0:
             ends[:-1] |= (text[:-1] == ord("\r")) & ~ends[1:]
+            ends[-1] |= text[-1] == ord("\r") and self.data[span[1] : span[1] + 1] != b"\n"
         return int(np.count_nonzero(ends)) + 1
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import sys
 import warnings
@@ -25,14 +26,20 @@ def main(arguments: Sequence[str] | None = None) -> int:
             warnings.showwarning = lambda message, *_, **__: _report("warning", message)
             getattr(import_module(f"rankfold.cli.{given.module}"), given.command)(given)
         sys.stdout.flush()
-    except BrokenPipeError:  # The reader, such as head, has all that it wants.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (ValueError, TypeError, OSError, ImportError, MemoryError) as error:
-        _report("error", _reason(error))
-        return 1
+        if not _is_closed_pipe(error):
+            _report("error", _reason(error))
+            return 1
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except KeyboardInterrupt:
         return 130
     return 0
+
+
+def _is_closed_pipe(error: Exception) -> bool:
+    """Whether the reader, such as head, has all that it wants."""
+    codes = (errno.EPIPE, errno.EINVAL) if os.name == "nt" else (errno.EPIPE,)
+    return isinstance(error, OSError) and error.errno in codes and error.filename is None
 
 
 def _reason(error: Exception) -> object:
