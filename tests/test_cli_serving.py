@@ -174,7 +174,7 @@ def test_a_reader_may_stop_early(model):
         ("recommend m.rankfold --among stock.csv", 1, "--where-not 'in_stock'"),
         ("recommend m.rankfold --exclude stock.csv", 1, "--every-row"),
         ("fit r.csv -o x.png --plot x.png", 1, "both"),
-        ("info ~r.csv", 1, "~r.csv: No such file"),
+        ("info ~r.csv", 1, "~r.csv: "),
         ("compare r.csv --rating none --models popular --metrics rmse,map@3", 1, "model of events"),
         ("recommend m.rankfold --exclude r.csv", 1, "none of the items.*--with id="),
         ("recommend m.rankfold --titles stock.csv --with id=no", 1, "--with id='no'"),

@@ -43,7 +43,10 @@ def assert_prints(text, items, scores):
 
 @pytest.fixture(scope="module")
 def build():
-    configure(HOST, BUILD, "CMAKE_BUILD_TYPE=Release", "RANKFOLD_TESTS=ON", "RANKFOLD_INSTALL=ON")
+    switches = (
+        f"{name}=ON" for name in ("RANKFOLD_TESTS", "RANKFOLD_INSTALL", "CMAKE_UNITY_BUILD")
+    )
+    configure(HOST, BUILD, "CMAKE_BUILD_TYPE=Release", *switches)
     run("cmake", "--build", BUILD)
     return BUILD
 

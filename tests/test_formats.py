@@ -112,7 +112,7 @@ def test_blocks_of_text_join_up(tmp_path, monkeypatch, columns, threads, odd_lin
     monkeypatch.setattr("rankfold._files.source.BLOCK_BYTES", 1 << 14)
     frame = pd.DataFrame(columns).assign(time=range(12_000))
     frame["item"] = "a rather long id " + frame["item"].astype(str)
-    lines = frame.to_csv(index=False).splitlines(True)
+    lines = frame.to_csv(index=False, lineterminator="\n").splitlines(True)
     (path := tmp_path / "r.csv").write_text("".join([*lines[:9000], odd_line, *lines[9000:]]))
     assert rf.read_ratings(path, threads=threads).to_arrow() == rf.Ratings(frame).to_arrow()
 

@@ -50,4 +50,6 @@ def threads(value: object) -> int | None:
 
 
 def path(value: str | os.PathLike[str]) -> Path:
-    return Path(os.path.expanduser(value))  # noqa: PTH111 - Path's own refuses a name such as ~a.csv.
+    if (given := Path(value)).name == str(given) != "~":  # Windows would take ~a.csv for a home.
+        return given
+    return Path(os.path.expanduser(given))  # noqa: PTH111 - Path's own refuses an unknown user.

@@ -116,8 +116,7 @@ class Loader {
 
   template <class T>
   bool holds(const std::string& name, std::optional<T>& value) const {
-    value.reset();
-    if (file_.has(name)) value.emplace();
+    value = file_.has(name) ? std::optional(T{}) : std::nullopt;
     return value.has_value();
   }
 
