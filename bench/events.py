@@ -95,22 +95,17 @@ def our_als(threads, rank, confidence, penalty, steps):
     )  # fmt: skip
 
 
-def als_rows(events, settings):
+def als_rows(events, settings, ranks, **grids):
     """Both minimise the objective with which implicit has the best test NDCG. Each takes as few
     steps as keep its own NDCG."""
     fit, ours = partial(fit_als, events, settings.threads), partial(our_als, settings.threads)
     error_of = error_at_tuning_rank(events, fit)
-    tuned = tune(
-        partial(error_of, steps=3),
-        {"confidence": 3},
-        penalty=(20, 50, 120, 300, 1000),
-        confidence=(2, 3, 5),
-    )
+    tuned = tune(partial(error_of, steps=3), {"confidence": 3}, **grids)
     steps = fewest_steps(error_of, tuned)
     our_steps = fewest_steps(
         lambda **options: -events.our_ndcg(ours(TUNING_RANK, **options).fit(events.train)), tuned
     )
-    for rank in settings.ranks or RANKS:
+    for rank in ranks:
         model, fit_peer = (
             ours(rank, **tuned, steps=our_steps),
             partial(fit, rank, **tuned, steps=steps),
@@ -123,7 +118,9 @@ def als_rows(events, settings):
 
 def als_against_implicit(settings):
     for name, events in workloads(settings):
-        yield from ({"Data": name} | row for row in als_rows(events, settings))
+        grids = {"penalty": (20, 50, 120, 300, 1000), "confidence": (2, 3, 5)}
+        for row in als_rows(events, settings, settings.ranks or RANKS, **grids):
+            yield {"Data": name} | row
 
 
 def bpr_against_implicit(settings):

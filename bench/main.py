@@ -1,51 +1,44 @@
 """Runs rankfold and its peers side by side, and prints a Markdown table for each suite."""
 
 import argparse
+import pkgutil
 import platform
 
-import accuracy
-import als
-import bayesian
-import content
-import descent
-import events
-import interfaces
-import interrupts
-import lists
-import neighbours
-import reading
-import serving
-import sgd
-import workflow
 from workloads import DATA
 
 import rankfold as rf
 
+# Each is imported when it runs, so that it needs only its own peers.
 SUITES = {
-    "sgd": sgd.against_libmf,
-    "threads": sgd.scaling,
-    "als": als.against_cmfrec,
-    "implicit-als": events.als_against_implicit,
-    "bpr": events.bpr_against_implicit,
-    "lists": lists.against_implicit,
-    "serving": serving.costs,
-    "updates": serving.against_a_new_fit,
-    "content": content.accuracy,
-    "five-folds": content.five_folds,
-    "content-speed": content.speed,
-    "neighbours": neighbours.against_surprise,
-    "bayesian": bayesian.against_peers,
-    "features": bayesian.features,
-    "times": bayesian.times,
-    "intervals": bayesian.intervals,
-    "descent": descent.against_numpy,
-    "accuracy": accuracy.against_surprise,
-    "ranking": accuracy.against_implicit,
-    "reading": reading.against_pandas,
-    "processes": reading.processes,
-    "workflow": workflow.steps,
-    "interfaces": interfaces.operations,
-    "interrupts": interrupts.waits,
+    "sgd": "sgd:against_libmf",
+    "threads": "sgd:scaling",
+    "als": "als:against_cmfrec",
+    "implicit-als": "events:als_against_implicit",
+    "bpr": "events:bpr_against_implicit",
+    "lists": "lists:against_implicit",
+    "serving": "serving:costs",
+    "updates": "serving:against_a_new_fit",
+    "content": "content:accuracy",
+    "five-folds": "content:five_folds",
+    "content-speed": "content:speed",
+    "neighbours": "neighbours:against_surprise",
+    "bayesian": "bayesian:against_peers",
+    "features": "bayesian:features",
+    "times": "bayesian:times",
+    "intervals": "bayesian:intervals",
+    "descent": "descent:against_numpy",
+    "accuracy": "accuracy:against_surprise",
+    "ranking": "accuracy:against_implicit",
+    "reading": "reading:against_pandas",
+    "processes": "reading:processes",
+    "workflow": "workflow:steps",
+    "interfaces": "interfaces:operations",
+    "interrupts": "interrupts:waits",
+    "netflix": "scale:netflix",
+    "memory": "scale:memory",
+    "sparse": "scale:sparse",
+    "dask": "cluster:against_one_machine",
+    "spark": "cluster:against_spark",
 }
 
 
@@ -67,7 +60,7 @@ def main():
         print(f"No real ratings at {DATA} (RANKFOLD_DATA): only generated ones are used.")
     for name in settings.suites or SUITES:
         print(f"\n## {name}\n")
-        for number, row in enumerate(SUITES[name](settings)):
+        for number, row in enumerate(pkgutil.resolve_name(SUITES[name])(settings)):
             if number == 0:
                 print(f"| {' | '.join(row)} |\n|{'---|' * len(row)}")
             print(f"| {' | '.join(map(str, row.values()))} |", flush=True)

@@ -49,15 +49,15 @@ class Libmf:
         ratings = self.triples[:, 2]
         return rmse(scores.clip(ratings.min(), ratings.max()), self.test["rating"])
 
-    def tune(self):
+    def tune(self, penalties=PENALTIES, steps=STEPS, bins=BINS):
         """The penalty and step with the best test RMSE, which flatters it; the fastest bins."""
         self.tuned = tune(
             lambda **options: self.score(self.fit(**options)),
             self.tuned,
-            penalty=PENALTIES,
-            eta=STEPS,
+            penalty=penalties,
+            eta=steps,
         )
-        bins = [count for count in BINS if count > 2 * self.options["nr_threads"]]
+        bins = [count for count in bins if count > 2 * self.options["nr_threads"]]
         timed = race(1, *(partial(self.fit, nr_bins=count) for count in bins))
         _, self.tuned["nr_bins"] = min(
             ((seconds, count) for (seconds, _), count in zip(timed, bins, strict=True)),

@@ -8,11 +8,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 import rankfold as rf
 
 WARM_UP_SECONDS = 0.4
 DATA = Path(os.environ.get("RANKFOLD_DATA", Path(__file__).parents[2] / "shared" / "data"))
+FILES = Path(__file__).parents[1] / "build" / "bench-data"
 
 
 def generated(settings):
@@ -25,6 +28,31 @@ def generated(settings):
     train = {name: column[:cut] for name, column in columns.items()}
     test = {name: column[cut:] for name, column in columns.items()}
     return f"{settings.ratings / 1e6:g}M generated", train, test
+
+
+SHAPES = {  # Users, items and training ratings.
+    "10M": (69_878, 10_677, 10_000_000),
+    "Netflix": (480_189, 17_770, 100_000_000),
+    "Sparse": (2_000_000, 1_000_000, 20_000_000),
+}
+TEST_RATINGS = 1_000_000
+
+
+def parquet_of(shape):
+    """The paths of generated train and test files, which are kept from run to run."""
+    paths = [FILES / f"{shape}-{part}.parquet" for part in ("train", "test")]
+    if not paths[1].exists():
+        FILES.mkdir(parents=True, exist_ok=True)
+        users, items, ratings = SHAPES[shape]
+        table = pa.table(rf.datasets.generate(users, items, ratings + TEST_RATINGS))
+        pq.write_table(table[:ratings], paths[0])
+        pq.write_table(table[ratings:], paths[1])
+    return paths
+
+
+def columns_of(path):
+    table = pq.read_table(path)
+    return {name: table[name].to_numpy() for name in table.column_names}
 
 
 def movielens_1m():

@@ -52,15 +52,18 @@ add_library(rankfold STATIC
   src/solve/row_solver.cpp
   src/solve/side.cpp
   src/support/array.cpp
+  src/support/cluster.cpp
   src/support/cuts.cpp
   src/support/host.cpp
   src/support/options.cpp
   src/support/team.cpp
   src/train/als.cpp
+  src/train/alternation.cpp
   src/train/baseline.cpp
   src/train/bayesian.cpp
   src/train/biases.cpp
   src/train/bpr.cpp
+  src/train/clustered.cpp
   src/train/epochs.cpp
   src/train/events.cpp
   src/train/gradient_descent.cpp

@@ -15,6 +15,7 @@ import polars as pl
 import pytest
 from helpers import (
     MODELS,
+    NEIGHBOUR_MODELS,
     RATING_MODELS,
     VECTOR_MODELS,
     arrays,
@@ -243,6 +244,8 @@ class TestStopping:
 
 class TestThreads:
     def test_many_may_read_one_model(self, kind, large):
+        if kind in NEIGHBOUR_MODELS:  # Their answers take far longer, and need fewer to overlap.
+            large = {name: column[:100_000] for name, column in large.items()}
         model = make(kind, epochs=1).fit(large)
         expected = model.predict(large)
         with ThreadPoolExecutor(6) as pool:
@@ -279,8 +282,9 @@ class TestSizes:
     def test_a_failed_allocation_is_a_memory_error(self, kind):
         code = f"""
             import resource, numpy as np, rankfold as rf
+            from helpers import address_space
             ratings = rf.Ratings({{"user": np.arange(10**6), "item": np.arange(10**6)}})
-            resource.setrlimit(resource.RLIMIT_AS, (8 << 30, 8 << 30))
+            resource.setrlimit(resource.RLIMIT_AS, (address_space() + (1 << 30),) * 2)
             try:
                 rf.{kind.__name__}(rank={256 if kind is rf.BayesianMF else 4000}).fit(ratings)
             except MemoryError:

@@ -152,7 +152,9 @@ class TestRoundTrip:
         assert not any(name.startswith("ratings") for name in safetensors.numpy.load_file(path))
         loaded = copy.deepcopy(rf.load(path))
         assert loaded.ratings_ is None
-        assert loaded.recommend_all().equals(model.recommend_all(include_seen=True))
+        with pytest.warns(rf.RatingsWarning, match="may hold items that the user has seen"):
+            assert loaded.recommend_all().equals(model.recommend_all(include_seen=True))
+        assert_array_equal(loaded.recommend(0, exclude=[]), model.recommend(0, include_seen=True))
         assert_array_equal(loaded.recommend(ratings={3: 5}), model.recommend(ratings={3: 5}))
         for call in (lambda: loaded.update(NEW_ROWS), lambda: loaded.explain(0, 1)):
             with pytest.raises(ValueError, match="saved without them"):

@@ -1,5 +1,5 @@
 add_executable(test_kernels test_kernels.cpp test_sampler.cpp test_solver.cpp)
-add_executable(test_library test_library.cpp test_serving.cpp)
+add_executable(test_library test_cluster.cpp test_library.cpp test_serving.cpp)
 add_executable(test_support test_support.cpp)
 add_library(test_main OBJECT main.cpp)
 target_include_directories(test_main PUBLIC ../src)

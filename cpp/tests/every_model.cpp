@@ -108,7 +108,8 @@ std::vector<Question> questions(const Model& model, int threads) {
   ask_if(has_factors, [=] { return lists.similar_items(items[0]).scores; });
   ask_if(has_factors, [=] { return lists.similar_users(user).scores; });
   ask_if(explains, [=] { return Array<float>{lists.explain(user, items[0]).remainder}; });
-  ask_if(true, [=] { return Array<float>(1, lists.evaluate(pairs).scores[0].ndcg); });
+  ask_if(true,
+         [=] { return Array<float>{static_cast<float>(lists.evaluate(pairs).scores[0].ndcg)}; });
   ask_if(true, [&model] { return predict(model, pairs); });
   ask_if(model.uncertainty.has_value(), [&model] { return predict_interval(model, pairs).lows; });
   ask_if(!model.neighbourhood, [&model, on] { return user_vectors(model, on); });

@@ -1,7 +1,8 @@
 find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
 
-pybind11_add_module(_core NO_EXTRAS data.cpp errors.cpp lists.cpp models.cpp module.cpp trainers.cpp)
+pybind11_add_module(_core NO_EXTRAS
+  cluster.cpp data.cpp errors.cpp lists.cpp models.cpp module.cpp trainers.cpp)
 target_link_libraries(_core PRIVATE rankfold::rankfold)
 target_compile_definitions(_core PRIVATE RANKFOLD_VERSION="${PROJECT_VERSION}")
 if(MINGW)

@@ -1,6 +1,7 @@
 // Between NumPy and the library's types.
 #pragma once
 
+#include <pybind11/functional.h>
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
@@ -24,6 +25,7 @@ void bind_data(py::module_& module);
 void bind_models(py::module_& module);
 void bind_lists(py::module_& module);
 void bind_trainers(py::module_& module);
+void bind_cluster(py::module_& module);
 
 /// One Python class for the options of every model.
 struct Options {
@@ -52,6 +54,19 @@ inline IdColumn borrow(const Ids& ids) {
   if (const auto* narrow = std::get_if<1>(&ids)) return borrow(*narrow);
   const auto& [offsets, bytes, numerals] = std::get<Text>(ids);
   return PackedText{borrow(offsets), reinterpret_cast<const char*>(bytes.data()), numerals};
+}
+
+template <class T>
+using MaybeVector = std::optional<Vector<T>>;
+/// Users and items, each with its codes if it has any; then ratings, times and weights.
+using GivenColumns =
+    std::tuple<std::pair<Ids, MaybeVector<Index>>, std::pair<Ids, MaybeVector<Index>>,
+               MaybeVector<float>, MaybeVector<double>, MaybeVector<float>>;
+
+inline Columns borrow(const GivenColumns& given) {
+  const auto& [users, items, ratings, times, weights] = given;
+  return {borrow(users.first), borrow(items.first),  borrow(ratings),     borrow(times),
+          borrow(weights),     borrow(users.second), borrow(items.second)};
 }
 
 inline py::array read_only(py::array array) {
@@ -97,6 +112,12 @@ auto run(std::optional<int> threads, const Call& call) {
   return call(execution);
 }
 
+/// What Python does by default for pickle's protocols 0 and 1 makes pybind11 abort.
+inline py::tuple reduce(const py::object& self) {
+  return py::make_tuple(py::module_::import("copyreg").attr("__newobj__"),
+                        py::make_tuple(py::type::of(self)), self.attr("__getstate__")());
+}
+
 template <class T, auto restore>
 py::class_<T> picklable_class(py::module_& module, const char* name) {
   const auto state_of = [](const T& value) {
@@ -107,11 +128,6 @@ py::class_<T> picklable_class(py::module_& module, const char* name) {
     const std::string_view bytes = state;
     return run({},
                [&](const Execution& how) { return restore(std::as_bytes(std::span(bytes)), how); });
-  };
-  // What Python does by default for protocols 0 and 1 makes pybind11 abort.
-  const auto reduce = [](const py::object& self) {
-    return py::make_tuple(py::module_::import("copyreg").attr("__newobj__"),
-                          py::make_tuple(py::type::of(self)), self.attr("__getstate__")());
   };
   return py::class_<T>(module, name)
       .def(py::pickle(+state_of, +from_state))

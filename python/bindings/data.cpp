@@ -20,15 +20,8 @@ auto splitter() {
   };
 }
 
-using CodedIds = std::pair<Ids, std::optional<Vector<Index>>>;
-
-auto build(const CodedIds& users, const CodedIds& items,
-           const std::optional<Vector<float>>& ratings, const std::optional<Vector<double>>& times,
-           const std::optional<Vector<float>>& weights, Duplicates duplicates,
-           std::optional<int> threads) {
-  const Columns columns{borrow(users.first), borrow(items.first), borrow(ratings),
-                        borrow(times),       borrow(weights),     borrow(users.second),
-                        borrow(items.second)};
+auto build(const GivenColumns& given, Duplicates duplicates, std::optional<int> threads) {
+  const Columns columns = borrow(given);
   BuildResult built = run(threads, [&](const Execution& execution) {
     return build_ratings(columns, duplicates, execution);
   });
@@ -63,14 +56,31 @@ py::object pack_strings(const py::array& objects) {
 }
 
 // Offsets and bytes, as in a PackedText.
-auto texts_of(const TextCoder& coder) {
+template <class Owner>
+auto texts_of(const Owner& owner) {
   Array<std::int64_t> offsets{0};
   Array<std::uint8_t> bytes;
-  for (const std::string_view text : coder.texts()) {
+  for (const std::string_view text : owner.texts()) {
     bytes.insert(bytes.end(), text.begin(), text.end());
     offsets.push_back(std::ssize(bytes));
   }
   return std::pair(hand_over(std::move(offsets)), hand_over(std::move(bytes)));
+}
+
+py::tuple state_of_ids(const py::object& self) {
+  const auto& ids = self.cast<const IdMap&>();
+  const auto [offsets, bytes] = texts_of(ids);
+  return py::make_tuple(view(ids.integers(), self), py::make_tuple(offsets, bytes, false),
+                        ids.given_as_text());
+}
+
+IdMap ids_of_state(const py::tuple& state) {
+  const auto [integers, text, given_as_text] =
+      state.cast<std::tuple<Vector<std::int64_t>, Ids, bool>>();
+  const auto packed = std::get<PackedText>(borrow(text));
+  std::vector<std::string_view> texts(packed.size());
+  for (std::size_t k = 0; k < texts.size(); ++k) texts[k] = packed[k];
+  return {borrow(integers), texts, given_as_text};
 }
 
 py::array positions_of(const IdMap& ids, const IdMap& others) {
@@ -116,6 +126,8 @@ void bind_data(py::module_& module) {
       .finalize();
 
   py::class_<IdMap>(module, "IdMap")
+      .def(py::pickle(&state_of_ids, &ids_of_state))
+      .def("__reduce__", reduce)
       .def("__len__", &IdMap::size)
       .def("find", positions_of)
       .def_property_readonly("given_as_text", &IdMap::given_as_text)
@@ -129,7 +141,7 @@ void bind_data(py::module_& module) {
   py::class_<TextCoder>(module, "TextCoder")
       .def(py::init())
       .def("code", code_into)
-      .def("texts", texts_of);
+      .def("texts", texts_of<TextCoder>);
 
   picklable_class<Ratings, ratings_from_bytes>(module, "Ratings")
       .def("__len__", &Ratings::size)

@@ -76,6 +76,11 @@ Result with_content(const Model& model, const Given& content, std::optional<int>
   return run(threads, [&](const Execution& execution) { return call(model, content, execution); });
 }
 
+Model with_seen(Model model, const Ratings& seen) {
+  model.ratings = seen;
+  return model;
+}
+
 void save_file(Model model, const std::filesystem::path& path, bool with_ratings) {
   if (!with_ratings) model.ratings.reset();
   run({}, [&](const Execution& execution) { save(model, path, execution); });
@@ -131,6 +136,7 @@ void bind_models(py::module_& module) {
       .def("user_vectors", vectors<user_vectors>)
       .def("item_vectors", vectors<item_vectors>)
       .def("update", updated)
+      .def("with_seen", with_seen)
       .def("add_items", with_content<Model, Content, add_items>)
       .def("add_item_features", with_content<Model, Features, add_items>)
       .def("add_user_features", with_content<Model, Features, add_users>)

@@ -13,4 +13,5 @@ PYBIND11_MODULE(_core, module) {
   python::bind_models(module);
   python::bind_lists(module);
   python::bind_trainers(module);
+  python::bind_cluster(module);
 }

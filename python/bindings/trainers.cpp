@@ -1,4 +1,3 @@
-#include <pybind11/functional.h>
 #include <pybind11/native_enum.h>
 
 #include <algorithm>

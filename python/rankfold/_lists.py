@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from rankfold import _core
 from rankfold._table import Table, given_ids, id_column
 from rankfold.explanation import Explanation
-from rankfold.ratings import warn_of_unrated
+from rankfold.ratings import warn, warn_of_unrated
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -39,13 +39,23 @@ class Lists:
     def __init__(self, model: _core.Model, threads: int | None) -> None:
         self.model = model
         self.recommender = _core.Recommender(model, threads)
+        self._has_seen = model.ratings is not None
         self._items = given_ids(model.item_ids)
         self._users: NDArray[Any] | None = None
         self._arrow_items: pa.Array | None = None
 
-    def for_one(self, user: Any, *query: Any) -> Listed:
+    def check_seen(self, rules: _core.Rules) -> None:
+        _, exclude, include_seen = rules
+        if not (self._has_seen or include_seen) and exclude is None:
+            warn(
+                "this model has no ratings, so its lists may hold items that the user has seen: "
+                "pass those as exclude=, use rankfold.dask.recommend_all, or set include_seen=True"
+            )
+
+    def for_one(self, user: Any, n: int, rules: _core.Rules, *how: Any) -> Listed:
+        self.check_seen(rules)
         asked = _one_id(user, "user", "recommend", ": use recommend_all for several")
-        positions, scores = self.recommender.recommend(asked, *query)
+        positions, scores = self.recommender.recommend(asked, n, rules, *how)
         return self._items.take(positions), scores
 
     def for_visitor(self, ratings: Any, *query: Any) -> Listed:
@@ -88,13 +98,14 @@ class Lists:
         parts = self.recommender.explain(*pair, *how)
         return Explanation(*parts[:4], self._items.take(parts[4]), *parts[5:])
 
-    def for_all(self, users: Any, *query: Any) -> pa.Table:
+    def for_all(self, users: Any, n: int, rules: _core.Rules, *how: Any) -> pa.Table:
         import pyarrow as pa
 
         from rankfold._cells import as_given, id_array
 
+        self.check_seen(rules)
         asked = _any_ids(users, "users")
-        offsets, positions, scores = self.recommender.recommend_all(asked, *query)
+        offsets, positions, scores = self.recommender.recommend_all(asked, n, rules, *how)
         owners = id_array(given_ids(self.model.user_ids)) if asked is None else as_given(asked)
         if self._arrow_items is None:
             self._arrow_items = id_array(self._items)

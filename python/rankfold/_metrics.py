@@ -87,9 +87,10 @@ class Metrics:
             warn(f"{leaked:,} of {len(test):,} test pairs were in training: {effect}", LeakWarning)
 
     def _report(self, model: Estimator, test: _core.Ratings) -> _core.RankingReport:
-        recommender, threads = model._lists(model._fitted()).recommender, model.threads
-        return recommender.evaluate(
-            test, self._cutoffs, self._least, self._rules, _options.threads(threads)
+        lists = model._lists(model._fitted())
+        lists.check_seen(self._rules)
+        return lists.recommender.evaluate(
+            test, self._cutoffs, self._least, self._rules, _options.threads(model.threads)
         )
 
 

@@ -83,6 +83,13 @@ class Table:
                 return _cells.packed(coded.values, self.from_text), coded.codes
         return self.ids(role, ratings), None
 
+    def for_core(self) -> _core.Columns:
+        ratings, times = self.numbers("rating", np.float32), self.numbers("time", np.float64)
+        if times is not None and np.isnan(times).all():
+            times = None
+        users, items = self.coded_ids("user", ratings), self.coded_ids("item", ratings)
+        return users, items, ratings, times, self.numbers("weight", np.float32)
+
     def numbers(self, role: str, dtype: type[np.floating[Any]]) -> NDArray[Any] | None:
         """A column of ratings, times or weights, with NaN in its gaps."""
         column = self.columns.get(role)
@@ -134,7 +141,7 @@ def from_frame(frame: Any, chosen: Mapping[str, Choice]) -> Table:
         names,
         chosen,
         has_header,
-        lambda k: _first_cells(unwrapped(column(k))),
+        lambda k: first_cells(unwrapped(column(k))),
     )
     return Table(
         {role: unwrapped(column(k)) for role, k in roles.items()},
@@ -260,7 +267,7 @@ def _is_array(column: Any, kinds: str) -> bool:
     return type(column) is np.ndarray and column.dtype.kind in kinds
 
 
-def _first_cells(column: Any) -> Iterator[str]:
+def first_cells(column: Any) -> Iterator[str]:
     return (str(_cell(column, row)) for row in range(min(len(column), 200)))
 
 

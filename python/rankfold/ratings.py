@@ -216,26 +216,21 @@ def new_rows(
 
 
 def build(table: Table, duplicates: str | None, threads: int | None) -> _core.Ratings:
-    rule = _core.Duplicates.default
-    if duplicates is not None:
-        rule = _options.choice("duplicates", duplicates, _DUPLICATES)
+    rule = rule_for(duplicates)
     with table.located_errors():
-        ratings, times = table.numbers("rating", np.float32), table.numbers("time", np.float64)
-        if times is not None and np.isnan(times).all():
-            times = None
         data, unrated, merged = _core.build_ratings(
-            table.coded_ids("user", ratings),
-            table.coded_ids("item", ratings),
-            ratings,
-            times,
-            table.numbers("weight", np.float32),
-            rule,
-            _options.threads(threads),
+            table.for_core(), rule, _options.threads(threads)
         )
     warn_of_unrated(unrated)
-    if duplicates is None and ratings is not None:
+    if duplicates is None and not data.are_events:
         warn_of_repeats(merged)
     return data
+
+
+def rule_for(duplicates: str | None) -> _core.Duplicates:
+    if duplicates is None:
+        return _core.Duplicates.default
+    return _options.choice("duplicates", duplicates, _DUPLICATES)
 
 
 def warn_of_unrated(count: int) -> None:

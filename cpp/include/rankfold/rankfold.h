@@ -1,6 +1,7 @@
 // The whole public API.
 #pragma once
 
+#include "rankfold/cluster.h"    // IWYU pragma: export
 #include "rankfold/content.h"    // IWYU pragma: export
 #include "rankfold/errors.h"     // IWYU pragma: export
 #include "rankfold/execution.h"  // IWYU pragma: export

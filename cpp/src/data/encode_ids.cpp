@@ -4,10 +4,13 @@
 #include <concepts>
 #include <iterator>
 #include <limits>
+#include <utility>
 #include <vector>
 
 #include "data/numbering.h"
 #include "data/numerals.h"
+#include "data/sparse.h"
+#include "rankfold/cluster.h"
 #include "rankfold/errors.h"
 #include "support/require.h"
 
@@ -45,11 +48,11 @@ void sort_distinct(std::vector<Key>& keys, const Team& team) {
   keys.resize(kept);
 }
 
-struct Range {
+struct Bounds {
   std::int64_t lowest = std::numeric_limits<std::int64_t>::max();
   std::int64_t highest = std::numeric_limits<std::int64_t>::min();
 
-  void operator+=(const Range& other) {
+  void operator+=(const Bounds& other) {
     lowest = std::min(lowest, other.lowest);
     highest = std::max(highest, other.highest);
   }
@@ -64,6 +67,18 @@ void check_lengths(const Texts& ids, const char* name, const Team& team) {
       }
     }
   });
+}
+
+Array<std::uint8_t> codes_in_use(std::span<const Index> codes, std::int64_t size, const char* name,
+                                 const Team& team) {
+  Array<std::uint8_t> flags(size, 0);
+  team.parallel_for(Cuts::every(kGrain, std::ssize(codes)), [&](auto begin, auto end) {
+    for (auto row = begin; row < end; ++row) {
+      if (codes[row] < 0 || codes[row] >= size) throw CellError(row, name, "no id has this code");
+      raise_flag(flags[codes[row]]);
+    }
+  });
+  return flags;
 }
 
 /// Ids, with repeats and in any order, on their way into an IdMap.
@@ -132,13 +147,7 @@ EncodedColumn::EncodedColumn(const IdColumn& column, std::span<const Index> code
   if (codes.empty()) return;
 
   const std::int64_t size = length(column);
-  Array<std::uint8_t> is_coded(size, 0);
-  team.parallel_for(Cuts::every(kGrain, std::ssize(codes)), [&](auto begin, auto end) {
-    for (auto row = begin; row < end; ++row) {
-      if (codes[row] < 0 || codes[row] >= size) throw CellError(row, name, "no id has this code");
-      raise_flag(is_coded[codes[row]]);
-    }
-  });
+  const Array<std::uint8_t> is_coded = codes_in_use(codes, size, name, team);
   positions_.resize(size);
   const auto look_up = [&](auto begin, auto end) {
     ids_.find(column, begin, std::span(positions_).subspan(begin, end - begin));
@@ -149,6 +158,12 @@ EncodedColumn::EncodedColumn(const IdColumn& column, std::span<const Index> code
   if (std::ranges::count(occurs, 0) == 0) return;
   ids_ = kept_ids(ids_, occurs, team);
   team.parallel_for(Cuts::every(kGrain, size), look_up);
+}
+
+EncodedColumn::EncodedColumn(IdMap ids, std::span<const Index> codes, const char* name,
+                             const Team& team)
+    : codes_(codes), ids_(std::move(ids)), positions_(every_position(ids_.size())) {
+  codes_in_use(codes, ids_.size(), name, team);  // Only to check them.
 }
 
 void EncodedColumn::read(std::int64_t first, std::span<Index> positions) const {
@@ -164,9 +179,9 @@ void EncodedColumn::read(std::int64_t first, std::span<Index> positions) const {
 template <class Integer>
 bool EncodedColumn::encode_by_flags(std::span<const Integer> ids, const Team& team) {
   const Cuts cuts = Cuts::every(kGrain, std::ssize(ids));
-  const Range range = team.parallel_sum(cuts, [&](auto begin, auto end) {
-    Range part;
-    for (auto row = begin; row < end; ++row) part += Range{ids[row], ids[row]};
+  const Bounds range = team.parallel_sum(cuts, [&](auto begin, auto end) {
+    Bounds part;
+    for (auto row = begin; row < end; ++row) part += Bounds{ids[row], ids[row]};
     return part;
   });
   const std::uint64_t width =
@@ -237,6 +252,11 @@ IdMap joined_ids(const IdMap& old, const IdMap& fresh, const Team& team) {
   return {joined(old.integers(), fresh.integers()), joined(old.texts(), fresh.texts()),
           old.given_as_text() || !std::ranges::all_of(fresh.texts(), is_numeral),
           [&] { team.poll(); }};
+}
+
+IdMap join(const IdMap& first, const IdMap& second, const Execution& execution) {
+  return Team::run(execution, 8 * std::int64_t{second.size()},
+                   [&](const Team& team) { return joined_ids(first, second, team); });
 }
 
 Array<Index> translate(const IdMap& from, const IdMap& to, const Team& team) {

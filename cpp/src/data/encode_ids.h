@@ -17,6 +17,8 @@ class EncodedColumn {
   /// With `codes`, row k has the id column[codes[k]].
   EncodedColumn(const IdColumn& column, std::span<const Index> codes, const char* name,
                 const Team& team);
+  /// Row k has the id at position codes[k]. Those that no row has are kept too.
+  EncodedColumn(IdMap ids, std::span<const Index> codes, const char* name, const Team& team);
 
   const IdMap& ids() const { return ids_; }
   /// The positions for rows first, first + 1 and so on, as many as `positions` holds.
@@ -29,7 +31,7 @@ class EncodedColumn {
   template <class Key, class Column>
   void encode_by_hashing(const Column& ids, const Team& team);
 
-  const IdColumn& column_;
+  IdColumn column_;
   std::span<const Index> codes_;
   IdMap ids_;
   // Of the column's entries. Empty where looking an id up again costs less than remembering it.

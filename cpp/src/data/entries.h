@@ -47,15 +47,39 @@ Entry read_entry(Index user, Index item, const Columns& columns, std::int64_t ro
   }
 }
 
-template <class Entry>
-void write_entry(const Entry& entry, SparseDraft& matrix, Array<double>& times, std::int64_t k) {
-  matrix.indices[k] = entry.item;
-  matrix.values[k] = entry.rating;
-  if constexpr (std::is_same_v<Entry, FullEntry>) {
-    if (!matrix.weights.empty()) matrix.weights[k] = entry.weight;
-    if (!times.empty()) times[k] = entry.time;
+/// The arrays of a matrix and of its times, an entry at a time.
+struct EntryArrays {
+  EntryArrays(SparseDraft& matrix, Array<double>& all_times)
+      : items(matrix.indices.data()),
+        ratings(matrix.values.data()),
+        weights(matrix.weights.empty() ? nullptr : matrix.weights.data()),
+        times(all_times.empty() ? nullptr : all_times.data()) {}
+
+  template <class Entry>
+  Entry read(Index user, std::int64_t k) const {
+    if constexpr (std::is_same_v<Entry, FullEntry>) {
+      return {items[k], user, ratings[k], weights == nullptr ? 1 : weights[k],
+              times == nullptr ? 0 : times[k]};
+    } else {
+      return {items[k], user, ratings[k]};
+    }
   }
-}
+
+  template <class Entry>
+  void write(const Entry& entry, std::int64_t k) const {
+    items[k] = entry.item;
+    ratings[k] = entry.rating;
+    if constexpr (std::is_same_v<Entry, FullEntry>) {
+      if (weights != nullptr) weights[k] = entry.weight;
+      if (times != nullptr) times[k] = entry.time;
+    }
+  }
+
+  Index* items;
+  float* ratings;
+  float* weights;
+  double* times;
+};
 
 /// User, then item, as one number.
 inline constexpr auto pair_of = [](const auto& entry) {

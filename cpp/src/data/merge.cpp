@@ -98,7 +98,7 @@ class Merger {
         std::array both{entry_of(old_, from++, arrival), entry};
         entry = merge_repeats<FullEntry>(both, rule_, users_, items_);
       }
-      write_entry(entry, matrix_, times_, arrival.entry);
+      EntryArrays(matrix_, times_).write(entry, arrival.entry);
       to = arrival.entry + 1;
     }
     copy_old(from, to, matrix_.offsets[user + 1] - to);

@@ -54,7 +54,7 @@ void require_ratings(const Model& model, bool are_rated, const char* otherwise) 
 
 const Ratings& ratings_of(const Model& model, const char* call) {
   require(model.ratings.has_value(), call,
-          " needs the model's ratings, but it was saved without them");
+          " needs the model's ratings, but it was saved without them or fitted on a cluster");
   return *model.ratings;
 }
 

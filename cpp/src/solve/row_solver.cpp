@@ -78,8 +78,13 @@ RowSolver::RowSolver(SparseDraft entries, int rank, Solver solver, int steps, co
       rank_(rank),
       solver_(solver),
       steps_(steps),
-      cuts_(cut_by_cost(entries_, rank, solver, steps)),
-      heaviest_first_(cuts_.parts()) {
+      cuts_(cut_by_cost(entries_, rank, solver, steps)) {
+  keep_to({0, entries_.rows()});
+}
+
+void RowSolver::keep_to(Range rows) {
+  cuts_ = cuts_.within(rows);
+  heaviest_first_.resize(cuts_.parts());
   std::iota(heaviest_first_.begin(), heaviest_first_.end(), 0);
   std::ranges::sort(heaviest_first_, std::greater(), [&](std::int64_t part) {
     return entries_.offsets[cuts_.end(part)] - entries_.offsets[cuts_.begin(part)];
@@ -108,9 +113,10 @@ Loss RowSolver::solve(Side& own, const Side& other, const RowObjective& objectiv
 Loss RowSolver::solve_with_missing(Side& own, const Side& other,
                                    const RowObjective& objective) const {
   std::optional<CholeskyRoot> own_root;
-  if (objective.root == nullptr)
-    own_root = shared_root(gram(other.factors, team_), objective, team_);
-  const CholeskyRoot& root = own_root ? *own_root : *objective.root;
+  const CholeskyRoot& root =
+      objective.root != nullptr
+          ? *objective.root
+          : own_root.emplace(shared_root(gram(other.factors, team_), objective, team_));
   const Factors whitened = multiply(other.factors, root.inverse, Triangle::kUpperRight, team_);
 
   return sum_over_rows([&](std::int64_t begin, std::int64_t end) {
@@ -189,8 +195,7 @@ Loss RowSolver::sum_over_rows(const std::function<Loss(std::int64_t, std::int64_
     losses[part] = task(cuts_.begin(part), cuts_.end(part));
   });
   Loss total;
-  for (const Loss& loss : losses)
-    total = {total.errors + loss.errors, total.penalties + loss.penalties};
+  for (const Loss& loss : losses) total += loss;
   total.errors = std::max(total.errors, 0.0);
   return total;
 }

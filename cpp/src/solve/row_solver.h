@@ -40,6 +40,9 @@ class RowSolver {
   /// Empty values, like empty weights, are all 1.
   RowSolver(SparseDraft entries, int rank, Solver solver, int steps, const Team& team);
 
+  /// From now on it leaves the other rows alone.
+  void keep_to(Range rows);
+
   /// Improves `own` in place. Returns all errors, and the penalties of this side.
   Loss solve(Side& own, const Side& other, const RowObjective& objective) const;
 

@@ -37,6 +37,11 @@ inline Parameters share(Side&& side) {
 struct Loss {
   double errors = 0;  // sum w e^2
   double penalties = 0;
+
+  void operator+=(const Loss& other) {
+    errors += other.errors;
+    penalties += other.penalties;
+  }
 };
 
 /// Factors whose rows are written by fill(row, factors), and then padded.

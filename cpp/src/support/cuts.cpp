@@ -4,6 +4,12 @@
 
 namespace rankfold {
 
+Cuts Cuts::even(std::int64_t parts, std::int64_t size) {
+  Cuts cuts;
+  for (std::int64_t part = 1; part <= parts; ++part) cuts.bounds_.push_back(size * part / parts);
+  return cuts;
+}
+
 Cuts Cuts::every(std::int64_t step, std::int64_t size) {
   Cuts cuts;
   for (std::int64_t end = 0; end < size;) {
@@ -33,6 +39,15 @@ Cuts Cuts::by_size(std::span<const std::int64_t> offsets, std::int64_t overhead,
       cuts.bounds_.push_back(row);
   }
   cuts.bounds_.push_back(rows);
+  return cuts;
+}
+
+Cuts Cuts::within(Range range) const {
+  Cuts cuts(std::vector{range.begin});
+  for (const std::int64_t bound : bounds_) {
+    if (std::min(bound, range.end) > cuts.bounds_.back())
+      cuts.bounds_.push_back(std::min(bound, range.end));
+  }
   return cuts;
 }
 

@@ -5,7 +5,8 @@
 
 #include "data/sparse.h"
 #include "rankfold/train.h"
-#include "solve/row_solver.h"
+#include "train/alternation.h"
+#include "train/clustered.h"
 #include "train/epochs.h"
 #include "train/start.h"
 #include "train/ties.h"
@@ -74,10 +75,8 @@ class Als final : public Trainer {
   Als(const Ratings& train, const Summary& summary, Start start, const AlsOptions& options,
       const Ties* ties, const Team& team)
       : options_(options),
-        user_solver_(in_standard_units(train.by_user, summary, team), options.rank, solver(options),
-                     options.steps, team),
-        item_solver_(transpose(user_solver_.entries(), team), options.rank, solver(options),
-                     options.steps, team),
+        halves_(in_standard_units(train.by_user, summary, team), summary, options.rank,
+                solver(options), options.steps, team),
         user_penalties_(user_reg(options), start.user_bias_penalty, summary.users, summary,
                         options),
         item_penalties_(item_reg(options), start.item_bias_penalty, summary.items, summary,
@@ -96,10 +95,10 @@ class Als final : public Trainer {
 
   Loss run_epoch(int /*epoch*/) override {
     const double user_penalties =
-        user_solver_.solve(users_, items_, user_penalties_.at(noise_)).penalties;
+        halves_.solve_users(users_, items_, user_penalties_.at(noise_)).penalties;
     const RowObjective objective = item_penalties_.at(noise_);
-    Loss loss = tied_ ? tied_->solve(item_solver_, items_, users_, objective)
-                      : item_solver_.solve(items_, users_, objective);
+    Loss loss = tied_ ? tied_->solve(halves_.item_solver(), items_, users_, objective)
+                      : halves_.solve_items(items_, users_, objective);
     loss.penalties += user_penalties;
     // With the penalties: the errors alone also fall when noise is fitted, which would feed itself.
     noise_ = std::min(noise_, std::sqrt((loss.errors + loss.penalties) / count_));
@@ -125,8 +124,7 @@ class Als final : public Trainer {
   }
 
   const AlsOptions& options_;
-  RowSolver user_solver_;
-  RowSolver item_solver_;
+  Alternation halves_;
   Penalties user_penalties_;
   Penalties item_penalties_;
   std::optional<TiedItems> tied_;
@@ -136,23 +134,33 @@ class Als final : public Trainer {
   double noise_;
 };
 
-}  // namespace
-
-Model fit(const Ratings& train, const AlsOptions& options, const FitContext& context) {
-  return fit(train, options, nullptr, context);
-}
-
-Model fit(const Ratings& train, const AlsOptions& options, const Ties* ties,
-          const FitContext& context) {
+Model run_als(const Ratings& train, const AlsOptions& options, const Ties* ties,
+              const Cluster& cluster, const FitContext& context) {
   validate(options);
   return Team::run(context, train.size() * (options.rank + 3), [&](const Team& team) {
-    const Summary summary(train.by_user, options.biases, team);
+    const Summary summary(train.by_user, options.biases, team, cluster);
     Start start = make_start(train, summary, options, Units::kRatings, team);
     const Landmarks landmarks{.plateau = start.plateau, .remedy = "raise reg"};
     Als trainer(train, summary, std::move(start), options, ties, team);
     return run_epochs(trainer, rating_model(train, summary, options, options.clip), summary,
                       options, landmarks, context, team);
   });
+}
+
+}  // namespace
+
+Model fit(const Ratings& train, const AlsOptions& options, const FitContext& context) {
+  return run_als(train, options, nullptr, Cluster(), context);
+}
+
+Model fit(const Ratings& train, const AlsOptions& options, const Ties* ties,
+          const FitContext& context) {
+  return run_als(train, options, ties, Cluster(), context);
+}
+
+Model fit(const Ratings& train, const AlsOptions& options, const Cluster& cluster,
+          const FitContext& context) {
+  return run_als(train, options, nullptr, cluster, context);
 }
 
 }  // namespace rankfold

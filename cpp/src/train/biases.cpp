@@ -85,6 +85,7 @@ void BiasSolver::sweep() {
       for (auto user = cuts_.begin(part); user < cuts_.end(part); ++user) {
         const std::int64_t begin = by_user_.offsets[user];
         const std::int64_t end = by_user_.offsets[user + 1];
+        if (begin == end) continue;  // Another member's.
         const RowTotal& total = summary_.users[user];
         double rated = 0;
         for (auto k = begin; k < end; ++k) rated += weight_of(k) * item_biases[item_of[k]];
@@ -98,14 +99,21 @@ void BiasSolver::sweep() {
   });
   RowSums users;
   for (const RowSums& part : parts) users += part;
+  users = summary_.cluster.total(users);
 
   const Cuts item_cuts = Cuts::every(kGrain / cuts_.parts(), by_user_.columns);
+  std::vector<double>& raters = rater_biases_[0];
+  team_.parallel_for(item_cuts, [&](auto begin, auto end) {
+    for (const auto& others : std::span(rater_biases_).subspan(1)) {
+      for (auto item = begin; item < end; ++item) raters[item] += others[item];
+    }
+  });
+  summary_.cluster.add_up(raters);
   const RowSums items = team_.parallel_sum(item_cuts, [&](auto begin, auto end) {
     RowSums sums;
     for (auto item = begin; item < end; ++item) {
       const RowTotal& total = summary_.items[item];
-      double residual = total.sum;
-      for (const auto& raters : rater_biases_) residual -= raters[item];
+      const double residual = total.sum - raters[item];
       const double bias = sums.solve(residual, total.weight, items_.penalty);
       sums.explained += bias * (2 * residual - total.weight * bias);
       items_.values[item] = bias;

@@ -14,7 +14,8 @@ namespace rankfold {
 /// where z is a rating less the mean, in standard units.
 ///
 /// Penalties are given as the caller sets them, and held in standard units. One that is not given
-/// is learned as the ratio of the noise's variance to the biases' (empirical Bayes).
+/// is learned as the ratio of the noise's variance to the biases' (empirical Bayes). In a cluster,
+/// the biases of other members' users stay 0.
 class BiasSolver {
  public:
   struct Biases {

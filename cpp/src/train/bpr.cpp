@@ -28,10 +28,10 @@ double default_rate(int epochs) {
   return std::min<double>(0.6 / std::sqrt(std::max(epochs, 1)), kLongestPairStep);
 }
 
-int choose_blocks(const SparseMatrix& by_user, std::optional<int> asked) {
-  const std::int64_t most = std::max<std::int64_t>(by_user.columns / kLeastArc, 1);
+int choose_blocks(const Summary& summary, std::optional<int> asked) {
+  const std::int64_t most = std::max<std::int64_t>(std::ssize(summary.items) / kLeastArc, 1);
   return static_cast<int>(
-      std::min<std::int64_t>(asked.value_or(Tiles::default_blocks(by_user)), most));
+      std::min<std::int64_t>(asked.value_or(Tiles::default_blocks(summary)), most));
 }
 
 class Bpr final : public Trainer {
@@ -40,7 +40,7 @@ class Bpr final : public Trainer {
       : options_(options),
         team_(team),
         ring_(events, team),
-        blocks_(choose_blocks(ring_.by_user, options.blocks)),
+        blocks_(choose_blocks(events.summary(), options.blocks)),
         user_blocks_(Cuts::balanced(ring_.by_user.offsets, blocks_)),
         first_rate_(options.learning_rate.value_or(default_rate(options.epochs))),
         penalty_(options.reg.value_or(kDefaultPenalty)),

@@ -23,10 +23,11 @@ constexpr double kDivergence = 10;
 }
 
 // Returns whether they are all finite.
-bool take_parameters(const Trainer& trainer, double spread, double mean_weight, Model& model,
+bool take_parameters(Trainer& trainer, double spread, double mean_weight, Model& model,
                      const Team& team) {
   Side users;
   Side items;
+  trainer.gather();
   trainer.export_to(users, items);
   if (!rescale(users, spread, team) || !rescale(items, spread, team)) return false;
   model.users = share(std::move(users));
@@ -38,13 +39,36 @@ bool take_parameters(const Trainer& trainer, double spread, double mean_weight, 
   return true;
 }
 
-// Records the model's score in `epoch`, and returns it with the sign that makes lower better.
-double validation_error(const Model& model, const Ratings& validation, Epoch& epoch,
-                        const Team& team) {
+// A score of one member's part of the validation set, and how much of it that is.
+struct Scored {
+  double score = 0;
+  double count = 0;
+};
+
+Scored own_score(const Model& model, const Ratings& validation, const Team& team) {
+  if (validation.size() == 0) return {};
   if (model.predicts_ratings)
-    return epoch.validation_rmse.emplace(evaluate(model, validation, team).rmse);
-  return -epoch.validation_ndcg.emplace(
-      evaluate(Ranker(model, team), validation, {}, team).scores[0].ndcg);
+    return {evaluate(model, validation, team).rmse, static_cast<double>(validation.size())};
+  const RankingReport report = evaluate(Ranker(model, team), validation, {}, team);
+  return {report.scores[0].ndcg, static_cast<double>(report.users.size())};
+}
+
+// (mean of score^power)^(1 / power)
+double joint_score(const std::vector<Scored>& parts, double power) {
+  double count = 0;
+  for (const Scored& part : parts) count += part.count;
+  require(count > 0, "the validation set has nothing to score");
+  double mean = 0;
+  for (const Scored& part : parts) mean += part.count / count * std::pow(part.score, power);
+  return parts.size() == 1 ? parts[0].score : std::pow(mean, 1 / power);
+}
+
+// Records the model's score in `epoch`, and returns it with the sign that makes lower better.
+double validation_error(const Model& model, const Ratings& validation, const Cluster& cluster,
+                        Epoch& epoch, const Team& team) {
+  const std::vector<Scored> parts = cluster.each(own_score(model, validation, team));
+  return model.predicts_ratings ? epoch.validation_rmse.emplace(joint_score(parts, 2))
+                                : -epoch.validation_ndcg.emplace(joint_score(parts, 1));
 }
 
 struct Best {
@@ -120,9 +144,9 @@ Model run_epochs(Trainer& trainer, Model model, const Summary& summary, const Ep
   const double spread = model.predicts_ratings ? summary.spread : 1;
   const double unit =
       model.predicts_ratings ? spread * spread * summary.mean_weight : 1;  // Of the loss.
-  const double least_change = options.tol
-                                  ? *options.tol * static_cast<double>(model.ratings->size())
-                                  : landmarks.default_tol * unit * summary.count;
+  const auto ratings = static_cast<double>(summary.cluster.total(model.ratings->size()));
+  const double least_change =
+      options.tol ? *options.tol * ratings : landmarks.default_tol * unit * summary.count;
   const double most_errors = kDivergence * std::max(summary.count, trainer.starting_errors());
 
   std::optional<Best> best;
@@ -137,7 +161,8 @@ Model run_epochs(Trainer& trainer, Model model, const Summary& summary, const Ep
     if (context.validation != nullptr) {
       if (!take_parameters(trainer, spread, summary.mean_weight, model, team))
         diverged(epoch.number, landmarks);
-      const double error = validation_error(model, *context.validation, epoch, team);
+      const double error =
+          validation_error(model, *context.validation, summary.cluster, epoch, team);
       if (epoch.number >= landmarks.first_candidate && (!best || error < best->error))
         best = {epoch.number, error, model};
     }

@@ -17,6 +17,8 @@ class Trainer {
 
   /// Runs one epoch, counted from 0.
   virtual Loss run_epoch(int epoch) = 0;
+  /// In a cluster: fetches the rows that other members have changed, for export_to.
+  virtual void gather() {}
   /// The present parameters, in standard units.
   virtual void export_to(Side& users, Side& items) const = 0;
   /// The problem that a row now solves, or comes close to. Its units are filled in later.

@@ -23,18 +23,18 @@ SparseMatrix positive_entries(const Ratings& train, const Team& team) {
     }
     kept.offsets.push_back(std::ssize(kept.indices));
   }
-  require(kept.size() > 0,
-          "there are no events: every value is 0, which means that nothing happened");
   return kept.finish();
 }
 
 }  // namespace
 
-Events::Events(const Ratings& train, const Team& team)
-    : all_(train.by_user), summary_(all_, false, team) {
-  if (summary_.lowest > 0 && summary_.count == static_cast<double>(all_.size())) return;
+Events::Events(const Ratings& train, const Team& team, const Cluster& cluster)
+    : all_(train.by_user), summary_(all_, false, team, cluster) {
+  if (summary_.lowest > 0 && summary_.count == static_cast<double>(summary_.entries)) return;
   kept_ = positive_entries(train, team);
-  summary_ = Summary(*kept_, false, team);
+  require(cluster.total(kept_->size()) > 0,
+          "there are no events: every value is 0, which means that nothing happened");
+  summary_ = Summary(*kept_, false, team, cluster);
 }
 
 }  // namespace rankfold

@@ -13,7 +13,7 @@ namespace rankfold {
 /// pair does. A negative value is refused.
 class Events {
  public:
-  Events(const Ratings& train, const Team& team);
+  Events(const Ratings& train, const Team& team, const Cluster& cluster = {});
 
   const SparseMatrix& by_user() const { return kept_ ? *kept_ : all_; }
   const Summary& summary() const { return summary_; }

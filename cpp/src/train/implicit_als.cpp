@@ -7,8 +7,8 @@
 #include "data/sparse.h"
 #include "rankfold/train.h"
 #include "solve/confidence.h"
-#include "solve/row_solver.h"
-#include "solve/side.h"
+#include "train/alternation.h"
+#include "train/clustered.h"
 #include "train/epochs.h"
 #include "train/events.h"
 
@@ -51,7 +51,7 @@ struct Confidences {
     // Strengths are held as shares of the greatest value's, so that no product overflows.
     const double greatest = strength(summary.highest, options.confidence, summary.lowest);
     const Cuts cuts = Cuts::every(kGrain, all.size());
-    const double total = team.parallel_sum(cuts, [&](auto begin, auto end) {
+    const double own_total = team.parallel_sum(cuts, [&](auto begin, auto end) {
       std::copy(&all.indices[begin], all.indices.data() + end, &by_user.indices[begin]);
       return with_weights(all, summary.mean_weight, [&](auto weight_of) {
         double sum = 0;
@@ -66,6 +66,7 @@ struct Confidences {
       });
     });
 
+    const double total = summary.cluster.total(own_total);
     mean_excess =
         options.alpha ? *options.alpha * greatest * total / summary.count : default_excess(summary);
     const double scale = mean_excess * summary.count / total;
@@ -84,10 +85,8 @@ class ImplicitAls final : public Trainer {
  public:
   ImplicitAls(Confidences confidences, const Summary& summary, const ImplicitAlsOptions& options,
               const Team& team)
-      : user_solver_(std::move(confidences.by_user), options.rank, options.solver, options.steps,
-                     team),
-        item_solver_(transpose(user_solver_.entries(), team), options.rank, options.solver,
-                     options.steps, team),
+      : halves_(std::move(confidences.by_user), summary, options.rank, options.solver,
+                options.steps, team),
         objective_{
             .penalty = static_cast<float>(options.reg.value_or(
                 options.reg_scale.value_or(1) * default_penalty(summary, confidences.mean_excess))),
@@ -114,8 +113,8 @@ class ImplicitAls final : public Trainer {
   }
 
   Loss run_epoch(int /*epoch*/) override {
-    const double user_penalties = user_solver_.solve(users_, items_, objective_).penalties;
-    const Loss loss = item_solver_.solve(items_, users_, objective_);
+    const double user_penalties = halves_.solve_users(users_, items_, objective_).penalties;
+    const Loss loss = halves_.solve_items(items_, users_, objective_);
     return {loss.errors, loss.penalties + user_penalties};
   }
 
@@ -129,8 +128,7 @@ class ImplicitAls final : public Trainer {
   double starting_errors() const override { return starting_errors_; }
 
  private:
-  RowSolver user_solver_;
-  RowSolver item_solver_;
+  Alternation halves_;
   RowObjective objective_;
   FoldInRule rule_;
   double starting_errors_;
@@ -141,9 +139,14 @@ class ImplicitAls final : public Trainer {
 }  // namespace
 
 Model fit(const Ratings& train, const ImplicitAlsOptions& options, const FitContext& context) {
+  return fit(train, options, Cluster(), context);
+}
+
+Model fit(const Ratings& train, const ImplicitAlsOptions& options, const Cluster& cluster,
+          const FitContext& context) {
   validate(options);
   return Team::run(context, train.size() * (options.rank + 3), [&](const Team& team) {
-    const Events events(train, team);
+    const Events events(train, team, cluster);
     const Summary& summary = events.summary();
     ImplicitAls trainer(Confidences(events, options, team), summary, options, team);
     return run_epochs(trainer, event_model(train, summary, options), summary, options,

@@ -7,6 +7,7 @@
 #include "rankfold/errors.h"
 #include "rankfold/train.h"
 #include "support/random.h"
+#include "train/clustered.h"
 
 namespace rankfold {
 namespace {
@@ -78,6 +79,7 @@ Sgd::Sgd(const SgdSetup& setup)
     : tiles_(setup.tiles),
       options_(setup.options),
       team_(setup.team),
+      cluster_(setup.summary.cluster),
       first_errors_(setup.start.noise * setup.start.noise * setup.summary.count),
       greatest_rate_(std::max(setup.users.rate.at(1), setup.items.rate.at(1))),
       users_(setup.start.users, setup.summary.users, tiles_.user_slots(), setup.users, team_),
@@ -90,16 +92,25 @@ Loss Sgd::run_epoch(int epoch) {
   users_.begin_epoch(rate_, bias_rate_, noise_share_);
   items_.begin_epoch(rate_, bias_rate_, noise_share_);
 
-  const int blocks = tiles_.blocks();
-  const Shuffle diagonals(blocks, Random(options_.seed).stream(2).stream(epoch));
+  const Shuffle diagonals(tiles_.blocks(), Random(options_.seed).stream(2).stream(epoch));
   double errors = 0;
-  for (int turn = 0; turn < blocks; ++turn) {
-    errors += team_.parallel_sum(Cuts::every(1, blocks), [&](auto user_block, auto /*end*/) {
-      return run_tile(user_block, (user_block + diagonals[turn]) % blocks);
-    });
+  for (int step = 0; step < cluster_.members(); ++step) {
+    errors += run_band(cluster_.ahead(step), diagonals);
+    if (cluster_.members() == 1) break;
+    for (const RawRows rows : items_.moving_parts()) {
+      cluster_.send(cluster_.ahead(-1), rows, tiles_.bands()[cluster_.ahead(step)]);
+      cluster_.receive(cluster_.ahead(1), rows, tiles_.bands()[cluster_.ahead(step + 1)]);
+    }
   }
+  errors = cluster_.total(errors);
   noise_share_ = errors < first_errors_ ? static_cast<float>(std::sqrt(errors / first_errors_)) : 1;
   return {errors};
+}
+
+// Between epochs each member has the band of its own number.
+void Sgd::gather() {
+  for (const RawRows rows : users_.moving_parts()) cluster_.all_gather(rows, cluster_.users());
+  for (const RawRows rows : items_.moving_parts()) cluster_.all_gather(rows, tiles_.bands());
 }
 
 void Sgd::export_to(Side& users, Side& items) const {
@@ -112,6 +123,17 @@ FoldInRule Sgd::fold_in_rule() const {
           .items = items_.penalty_after(travelled_, noise_share_),
           .biases = options_.biases,
           .is_exact = false};
+}
+
+double Sgd::run_band(int band, const Shuffle& diagonals) {
+  const std::int64_t blocks = tiles_.blocks();
+  double errors = 0;
+  for (int turn = 0; turn < blocks; ++turn) {
+    errors += team_.parallel_sum(Cuts::every(1, blocks), [&](auto user_block, auto /*end*/) {
+      return run_tile(user_block, band * blocks + (user_block + diagonals[turn]) % blocks);
+    });
+  }
+  return errors;
 }
 
 // In slices, to notice a cancellation and to keep the kernel's sum of floats short.
@@ -140,16 +162,16 @@ double Sgd::run_tile(std::int64_t user_block, std::int64_t item_block) {
 }
 
 Model run_sgd(const Ratings& train, const SgdOptions& options, const FitContext& context,
-              const Team& team,
+              const Team& team, const Cluster& cluster,
               const std::function<std::unique_ptr<Trainer>(const SgdSetup&)>& make) {
-  const Summary summary(train.by_user, options.biases, team);
+  const Summary summary(train.by_user, options.biases, team, cluster);
   const Start start = make_start(train, summary, options, Units::kStandard, team);
   // A few huge ratings can upset any step. If it is ours, start again with a smaller.
   const bool step_is_ours =
       !user_options(options).learning_rate && !item_options(options).learning_rate;
   for (int restarts = 0;; ++restarts) {
-    Tiles tiles(train.by_user, summary,
-                options.blocks.value_or(Tiles::default_blocks(train.by_user)), team);
+    Tiles tiles(train.by_user, summary, options.blocks.value_or(Tiles::default_blocks(summary)),
+                team);
     const SettingsChooser choose(train, summary, options, start, context.validation != nullptr,
                                  std::pow(0.25, restarts));
     const auto trainer =
@@ -164,9 +186,14 @@ Model run_sgd(const Ratings& train, const SgdOptions& options, const FitContext&
 }
 
 Model fit(const Ratings& train, const SgdOptions& options, const FitContext& context) {
+  return fit(train, options, Cluster(), context);
+}
+
+Model fit(const Ratings& train, const SgdOptions& options, const Cluster& cluster,
+          const FitContext& context) {
   validate(options);
   return Team::run(context, train.size() * (options.rank + 3), [&](const Team& team) {
-    return run_sgd(train, options, context, team,
+    return run_sgd(train, options, context, team, cluster,
                    [](const SgdSetup& setup) { return std::make_unique<Sgd>(setup); });
   });
 }

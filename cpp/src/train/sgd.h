@@ -1,5 +1,6 @@
 // Stochastic gradient descent over a grid of tiles. Each tile on a diagonal is one task, and the
-// diagonals run in turn, so the result is the same whichever threads run the tasks.
+// diagonals run in turn, so the result is the same whichever threads run the tasks. In a cluster
+// the users stay with their member, and the bands of items go once round the ring in each epoch.
 #pragma once
 
 #include <functional>
@@ -27,6 +28,7 @@ class Sgd : public Trainer {
   explicit Sgd(const SgdSetup& setup);
 
   Loss run_epoch(int epoch) override;
+  void gather() override;
   void export_to(Side& users, Side& items) const override;
   FoldInRule fold_in_rule() const override;
 
@@ -35,11 +37,13 @@ class Sgd : public Trainer {
   const SgdSide& items() const { return items_; }
 
  private:
+  double run_band(int band, const Shuffle& diagonals);
   double run_tile(std::int64_t user_block, std::int64_t item_block);
 
   const Tiles& tiles_;
   const SgdOptions& options_;
   const Team& team_;
+  const Cluster& cluster_;
   double first_errors_;  // Those of the biases alone.
   float greatest_rate_;
   SgdSide users_;
@@ -52,7 +56,7 @@ class Sgd : public Trainer {
 
 /// Runs the trainer that `make` gives, as often as it takes to find a step that does not diverge.
 Model run_sgd(const Ratings& train, const SgdOptions& options, const FitContext& context,
-              const Team& team,
+              const Team& team, const Cluster& cluster,
               const std::function<std::unique_ptr<Trainer>(const SgdSetup&)>& make);
 
 }  // namespace rankfold

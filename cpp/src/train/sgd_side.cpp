@@ -28,7 +28,7 @@ SgdSide::SgdSide(const Side& start, std::span<const RowTotal> totals,
   const int rank = start.factors.rank();
   factors_ = fill_factors(std::ssize(slots), rank, team, [&](std::int64_t slot, float* factors) {
     const auto [row, visits] = slots[slot];
-    if (row == kUnknown || totals[row].weight == 0) {
+    if (visits == 0 || totals[row].weight == 0) {
       std::fill_n(factors, rank, 0.0F);
       states_[slot] = {};
       charges_[slot] = {};

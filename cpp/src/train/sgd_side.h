@@ -1,6 +1,7 @@
 // The users, or the items, as SGD holds them while it runs.
 #pragma once
 
+#include <array>
 #include <span>
 
 #include "kernels/kernels.h"
@@ -46,6 +47,9 @@ class SgdSide {
   const float* pulls() const { return priors_ == nullptr ? nullptr : pulls_.row(0); }
   int stride() const { return factors_.stride(); }
   kernels::RowState* states() { return states_.data(); }
+
+  /// All that changes in a slot.
+  std::array<RawRows, 2> moving_parts() { return {factors_, states_}; }
 
   Side to_side() const;
   /// What holds an exact solve back as much as these rows are, after epochs whose rates add up to

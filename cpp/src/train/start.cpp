@@ -80,6 +80,7 @@ void start_factors(Start& start, const Ratings& train, const Summary& summary,
       return;
     }
     case Init::kSvd:
+      require(summary.cluster.members() == 1, "init='svd' needs all ratings on one machine");
       std::tie(p, q) = truncated_svd(residuals(train, summary, start, team), rank, random, team);
       return;
     case Init::kGiven:
@@ -109,6 +110,7 @@ Start make_start(const Ratings& train, const Summary& summary, const FactorOptio
               solver.users().penalty,
               solver.items().penalty,
               std::sqrt(solver.noise())};
+  summary.cluster.all_gather(start.users.biases, summary.cluster.users());
   if (options.init == Init::kNormal || (options.init == Init::kUniform && options.biases)) {
     start.plateau = 0.98 * solver.squared_errors();
   }

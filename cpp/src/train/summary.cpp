@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <utility>
 
 #include "data/sparse.h"
 #include "support/require.h"
@@ -11,34 +12,48 @@
 namespace rankfold {
 namespace {
 
-void operator+=(RowTotal& total, const RowTotal& other) {
-  total.weight += other.weight;
-  total.sum += other.sum;
-  total.count += other.count;
-}
-
-struct Part {
-  std::vector<RowTotal> items;
+struct Extent {
   double squares = 0;
   float lowest = std::numeric_limits<float>::infinity();
   float highest = -std::numeric_limits<float>::infinity();
+
+  void operator+=(const Extent& other) {
+    squares += other.squares;
+    lowest = std::min(lowest, other.lowest);
+    highest = std::max(highest, other.highest);
+  }
 };
+
+struct Part : Extent {
+  std::vector<RowTotal> items;
+};
+
+// Sums are taken around one of the ratings, so that a large mean does not swamp the variance.
+double first_weighty_rating(const SparseMatrix& by_user, const Cluster& cluster) {
+  std::int64_t first = 0;
+  while (first < by_user.size() && by_user.weight(first) == 0) ++first;
+  const std::vector<float> firsts = cluster.each(
+      first < by_user.size() ? by_user.values[first] : std::numeric_limits<float>::quiet_NaN());
+  const auto found = std::ranges::find_if(firsts, [](float value) { return !std::isnan(value); });
+  require(found != firsts.end(), "every weight is 0");
+  return *found;
+}
 
 }  // namespace
 
-Summary::Summary(const SparseMatrix& by_user, bool biases, const Team& team)
-    : users(by_user.rows()), items(by_user.columns) {
-  require(by_user.size() > 0, "there are no training ratings");
-  const auto first = std::ranges::find_if(by_user.weights, [](float w) { return w > 0; });
-  require(by_user.weights.empty() || first != by_user.weights.end(), "every weight is 0");
-  // Sums are taken around one of the ratings, so that a large mean does not swamp the variance.
-  const double pivot = by_user.values[first - by_user.weights.begin()];
+Summary::Summary(const SparseMatrix& by_user, bool biases, const Team& team, Cluster holders)
+    : cluster(std::move(holders)),
+      entries(cluster.total(by_user.size())),
+      users(by_user.rows()),
+      items(by_user.columns) {
+  require(entries > 0, "there are no training ratings");
+  const double pivot = first_weighty_rating(by_user, cluster);
 
   const Cuts cuts = scatter_cuts(by_user);
   std::vector<Part> parts(cuts.parts());
   team.parallel_for(cuts.parts(), [&](std::int64_t index) {
     with_weights(by_user, 1, [&](auto weight_of) {
-      Part part{std::vector<RowTotal>(items.size())};
+      Part part{{}, std::vector<RowTotal>(items.size())};
       for (auto user = cuts.begin(index); user < cuts.end(index); ++user) {
         RowTotal total;
         for (auto k = by_user.offsets[user]; k < by_user.offsets[user + 1]; ++k) {
@@ -58,21 +73,23 @@ Summary::Summary(const SparseMatrix& by_user, bool biases, const Team& team)
     });
   });
 
-  RowTotal all;
-  for (const RowTotal& user : users) all += user;
-  double squares = 0;
-  lowest = highest = static_cast<float>(pivot);
+  Extent extent;
   for (const Part& part : parts) {
     for (std::size_t item = 0; item < items.size(); ++item) items[item] += part.items[item];
-    squares += part.squares;
-    lowest = std::min(lowest, part.lowest);
-    highest = std::max(highest, part.highest);
+    extent += part;
   }
+  extent = cluster.total(extent);
+  cluster.add_up(items);
+  cluster.all_gather(users, cluster.users());
+  RowTotal all;
+  for (const RowTotal& user : users) all += user;
 
-  count = static_cast<double>(by_user.size() - std::ranges::count(by_user.weights, 0.0F));
+  lowest = extent.lowest;
+  highest = extent.highest;
+  count = static_cast<double>(entries - cluster.total(std::ranges::count(by_user.weights, 0.0F)));
   mean_weight = all.weight / count;
   const double shift = all.sum / all.weight;
-  const double variance = std::max(squares / all.weight - shift * shift, 0.0);
+  const double variance = std::max(extent.squares / all.weight - shift * shift, 0.0);
   mean = pivot + shift;
   offset = biases ? mean : 0;
   const double mean_square = variance + (mean - offset) * (mean - offset);

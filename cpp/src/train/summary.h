@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "rankfold/ratings.h"
+#include "support/cluster.h"
 #include "support/team.h"
 
 namespace rankfold {
@@ -17,17 +18,25 @@ struct RowTotal {
   double weight = 0;  // sum w
   double sum = 0;     // sum w (rating - mean) / spread
   std::int64_t count = 0;
+
+  void operator+=(const RowTotal& other) {
+    weight += other.weight;
+    sum += other.sum;
+    count += other.count;
+  }
 };
 
 struct Summary {
-  /// Without biases the offset is 0; with them it is the mean.
-  Summary(const SparseMatrix& by_user, bool biases, const Team& team);
+  /// Without biases the offset is 0; with them it is the mean. In a cluster it is of all shares.
+  Summary(const SparseMatrix& by_user, bool biases, const Team& team, Cluster holders = {});
 
   float standardise(float rating) const {
     return static_cast<float>((rating - offset) * per_spread);
   }
 
-  double count = 0;  // Ratings whose weight is not 0. It is also sum w, and sum w z^2.
+  Cluster cluster;
+  std::int64_t entries = 0;
+  double count = 0;  // Those whose weight is not 0. It is also sum w, and sum w z^2.
   double mean_weight = 1;
   double mean = 0;
   double deviation = 0;  // The standard deviation, in standard units.

@@ -137,7 +137,7 @@ Model fit_with(const Ratings& train, const Options& options, const FitContext& c
     for (SparseMatrix& group : activity_features(train.by_user))
       features.push_back(std::move(group));
     features.push_back(implicit_features(transpose(train.by_user, team).finish(), team));
-    Model model = run_sgd(train, options, context, team,
+    Model model = run_sgd(train, options, context, team, Cluster(),
                           [&](const SgdSetup& setup) { return make(setup, features); });
     model.options = without_start(options);
     return traits.added_to(std::move(model), options.biases);

@@ -1,5 +1,7 @@
 // The ratings as SGD walks them: a blocks x blocks grid. Tiles that share neither a user block
 // nor an item block touch different factors, so they run side by side without locks.
+// In a cluster a member has such a grid for each band of items, and there is a band for each
+// member.
 #pragma once
 
 #include <cstdint>
@@ -28,12 +30,12 @@ class Tiles {
               const Team& team);
 
   /// A count that depends on the data alone, so that results do not depend on the machine.
-  static int default_blocks(const SparseMatrix& by_user);
+  static int default_blocks(const Summary& summary);
 
   int blocks() const { return blocks_; }
   /// A tile's quads are [begin, end).
   std::int64_t begin(std::int64_t user_block, std::int64_t item_block) const {
-    return starts_[user_block * blocks_ + item_block];
+    return starts_[user_block * item_blocks_ + item_block];
   }
   std::int64_t end(std::int64_t user_block, std::int64_t item_block) const {
     return begin(user_block, item_block + 1);
@@ -47,6 +49,8 @@ class Tiles {
   /// blanks, then its items from the most rated down, which keeps busy rows together in the cache.
   std::span<const Slot> user_slots() const { return user_slots_; }
   std::span<const Slot> item_slots() const { return item_slots_; }
+  /// Band k is these item slots, and the item blocks from k * blocks() on.
+  const Cuts& bands() const { return bands_; }
 
  private:
   struct Place {
@@ -60,6 +64,8 @@ class Tiles {
                   std::span<const float> targets, const Cuts& user_blocks, int user_block);
 
   int blocks_;
+  int item_blocks_;
+  Cuts bands_;
   std::vector<Place> places_;
   std::vector<Slot> item_slots_;
   std::vector<Index> blank_slots_;

@@ -6,7 +6,8 @@ import csv
 import itertools
 import re
 import unicodedata
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 import pyarrow as pa
@@ -15,7 +16,7 @@ import pyarrow.compute as pc
 from rankfold import _formulas
 from rankfold._cells import matches, replaced, spread_sample
 from rankfold._core import CellError
-from rankfold._files.batches import thread_count
+from rankfold._files.batches import MisfitError, thread_count
 from rankfold._files.grid import SAMPLE_ROWS, Grid, NoRowsError, Request, named_errors
 from rankfold._files.layout import Layout, find_layout
 from rankfold._files.margins import without_margins
@@ -72,10 +73,19 @@ class Delimited(Grid):
     def sample(self, position: int) -> list[str]:
         return self.layout.cells(position)
 
-    def read(self, positions: list[int], coded: Collection[int] = ()) -> list[Any]:
+    def read(
+        self, positions: list[int], coded: Collection[int] = (), integers: Collection[int] = ()
+    ) -> list[Any]:
         (start, self._end), line = without_margins(self.text, self._start, self.layout)
         self._rows = Rows(self.text, (start, self._end), line, self.layout)
-        return self._rows.parse(positions, coded, self._threads)
+        return self._rows.parse(positions, coded, integers, self._threads)
+
+    def read_roles(self, roles: Mapping[str, int]) -> list[Any]:
+        positions, coded = list(roles.values()), self.few_valued(roles)
+        if "time" in roles and all(map(str.isdigit, self.sample(roles["time"]))):
+            with suppress(MisfitError):
+                return self.read(positions, coded, [roles["time"]])
+        return self.read(positions, coded)
 
     def locate(self, row: int) -> str:
         return self._rows.locate(row)

@@ -13,6 +13,7 @@ import pyarrow as pa
 from rankfold._roles import Choice
 
 SAMPLE_ROWS = 200
+_FEW = 25  # Distinct cells in a sample.
 
 
 class NoRowsError(ValueError):
@@ -60,6 +61,17 @@ class Grid(ABC):
     def read(self, positions: list[int], coded: Collection[int] = ()) -> list[Any]:
         """Whole columns, without the rows that are empty throughout. Those that are ``coded`` have
         few values, and may come as a `Coded`."""
+
+    def read_roles(self, roles: Mapping[str, int]) -> list[Any]:
+        """As `read`, but each column in the form that takes the least memory for its role."""
+        return self.read(list(roles.values()), self.few_valued(roles))
+
+    def few_valued(self, roles: Mapping[str, int]) -> list[int]:
+        return [
+            k
+            for role, k in roles.items()
+            if role in ("user", "item") or len(set(self.sample(k))) <= _FEW
+        ]
 
     @abstractmethod
     def locate(self, row: int) -> str:

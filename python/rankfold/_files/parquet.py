@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import bisect
+import functools
 import itertools
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -14,12 +15,27 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from rankfold._files.batches import CodedColumn, in_runs, run_all, thread_count
+from rankfold._files.batches import (
+    CodedColumn,
+    MisfitError,
+    NumberColumn,
+    in_runs,
+    run_all,
+    thread_count,
+)
 from rankfold._files.grid import SAMPLE_ROWS, Grid
 from rankfold._files.source import Source
 
 _BATCH_ROWS = 1 << 16
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
+# For each role: the kinds of column that are read in batches, and the types to try for them.
+_NUMBERS: dict[str, tuple[set[str], tuple[type, ...]]] = {
+    "user": ({"integers"}, (np.int32, np.int64)),
+    "item": ({"integers"}, (np.int32, np.int64)),
+    "rating": ({"integers", "floats"}, (np.float32,)),
+    "weight": ({"integers", "floats"}, (np.float32,)),
+    "time": ({"integers", "floats"}, (np.float64,)),
+}
 
 
 class Parquet(Grid):
@@ -40,23 +56,41 @@ class Parquet(Grid):
 
     def read(self, positions: list[int], coded: Collection[int] = ()) -> list[Any]:
         names = [self.names[k] for k in positions]
-        groups = [(part, k) for part in self._parts for k in range(len(part.group_rows))]
+        tables = [part.read(names) for part in self._parts]
+        with _errors_of(self.name):
+            whole = pa.concat_tables(tables, promote_options="permissive")
+        return [whole[name] for name in names]
+
+    def read_roles(self, roles: Mapping[str, int]) -> list[Any]:
+        coded = self.few_valued(roles)
+        return [self._read_role(role, k, k in coded) for role, k in roles.items()]
+
+    def _read_role(self, role: str, position: int, is_coded: bool) -> Any:
+        name = self.names[position]
+        kinds = {part.kind_of(name) for part in self._parts if part.rows}
+        if is_coded and kinds == {"text"}:
+            return self._in_batches(name, CodedColumn)
+        allowed, dtypes = _NUMBERS.get(role, (set(), ()))
+        for dtype in dtypes if kinds and kinds <= allowed else ():
+            with suppress(MisfitError):
+                return self._in_batches(name, functools.partial(NumberColumn, dtype=dtype))
+        return self.read([position])[0]
+
+    def _in_batches(
+        self, name: str, make: Callable[[list[int]], CodedColumn | NumberColumn]
+    ) -> Any:
+        groups = [(p, k) for p in self._parts for k, rows in enumerate(p.group_rows) if rows]
         runs = in_runs(groups, self._threads)
-        rows = [sum(part.group_rows[k] for part, k in run) for run in runs]
-        texts = {
-            name: CodedColumn(rows)
-            for k, name in zip(positions, names, strict=True)
-            if k in coded and groups and all(part.stores_text(name) for part in self._parts)
-        }
-        tasks = (_code(name, texts[name], k, run) for name in texts for k, run in enumerate(runs))
-        run_all(list(tasks), self._threads)
-        columns = {name: column.finish() for name, column in texts.items()}
-        if others := [name for name in names if name not in texts]:
-            tables = [part.read(others) for part in self._parts]
-            with _errors_of(self.name):
-                whole = pa.concat_tables(tables, promote_options="permissive")
-            columns |= {name: whole[name] for name in others}
-        return [columns[name] for name in names]
+        column = make([sum(part.group_rows[k] for part, k in run) for run in runs])
+
+        def fill(run: int) -> Iterator[None]:
+            for part, own in itertools.groupby(runs[run], key=lambda group: group[0]):
+                for cells in part.batches(name, _BATCH_ROWS, [k for _, k in own]):
+                    column.add(run, pa.chunked_array([cells]))
+                    yield
+
+        run_all(list(map(fill, range(len(runs)))), self._threads)
+        return column.finish()
 
     def locate(self, row: int) -> str:
         starts = [0, *itertools.accumulate(part.rows for part in self._parts)]
@@ -87,8 +121,13 @@ class _Part:
             return list(self.read([name])[name][:SAMPLE_ROWS].to_pylist())
         return list(next(self.batches(name, SAMPLE_ROWS)).to_pylist())
 
-    def stores_text(self, name: str) -> bool:
-        return self._stored.get(name) in (pa.string(), pa.large_string())
+    def kind_of(self, name: str) -> str:
+        stored = self._stored.get(name, pa.null())
+        if stored in (pa.string(), pa.large_string()):
+            return "text"
+        if stored in (pa.float32(), pa.float64()):
+            return "floats"
+        return "integers" if pa.types.is_integer(stored) else "other"
 
     def batches(self, name: str, rows: int, groups: list[int] | None = None) -> Iterator[pa.Array]:
         with self._open() as file:
@@ -113,17 +152,11 @@ class _Part:
     def _open(self) -> Iterator[pq.ParquetFile]:
         content = self._content
         source = pa.BufferReader(content) if isinstance(content, bytes) else content
-        with _errors_of(self.name), pq.ParquetFile(source) as file:
+        with (
+            _errors_of(self.name),
+            pq.ParquetFile(source, buffer_size=1 << 20, pre_buffer=False) as file,
+        ):
             yield file
-
-
-def _code(
-    name: str, column: CodedColumn, run: int, groups: list[tuple[_Part, int]]
-) -> Iterator[None]:
-    for part, own in itertools.groupby(groups, key=lambda group: group[0]):
-        for cells in part.batches(name, _BATCH_ROWS, [k for _, k in own]):
-            column.add(run, pa.chunked_array([cells.fill_null("") if cells.null_count else cells]))
-            yield
 
 
 def _keys(file: Path) -> dict[str, str | None]:

@@ -6,6 +6,7 @@ import functools
 import re
 from collections.abc import Mapping
 
+import numpy as np
 import pyarrow as pa
 
 from rankfold._coded import Coded
@@ -16,19 +17,13 @@ from rankfold._roles import Choice, find_roles
 from rankfold._table import Notation, Table
 
 _LIKE_A_TIME = re.compile(r"([1-9]\d{8,18}|(19|20)\d{6})(\.\d+)?")  # Since 1970, or 20240131.
-_FEW = 25  # Distinct cells in a sample.
 _IF_WIDE = "if it has a row for each user and a column for each item, pass wide=True"
 
 
 def long_table(grid: Grid, chosen: Mapping[str, Choice], notation: Notation) -> Table:
     with named_errors(grid.name):
         roles = _find_columns(grid, chosen)
-    coded = [
-        k
-        for role, k in roles.items()
-        if role in ("user", "item") or len(set(grid.sample(k))) <= _FEW
-    ]
-    columns = dict(zip(roles, grid.read(list(roles.values()), coded), strict=True))
+    columns = dict(zip(roles, grid.read_roles(roles), strict=True))
     names = {role: grid.names[k] for role, k in roles.items()}
     return checked_cells(grid, Table(columns, names, grid.locate, grid.is_text, notation))
 
@@ -81,6 +76,8 @@ def checked_cells(grid: Grid, table: Table) -> Table:
 
     with table.located_errors():
         for role, cells in table.columns.items():
+            if isinstance(cells, np.ndarray):
+                continue
             checker = functools.partial(check, role)
             table.columns[role] = (
                 cells.with_values(checker) if isinstance(cells, Coded) else checker(cells)

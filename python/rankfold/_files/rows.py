@@ -16,12 +16,13 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
 from rankfold import _cells, _formulas
-from rankfold._files.batches import CodedColumn, Column, in_runs, run_all
+from rankfold._files.batches import CodedColumn, Column, NumberColumn, in_runs, run_all
 from rankfold._files.dialects import as_plain_csv
 from rankfold._files.layout import STAND_IN, Layout
 from rankfold._files.source import BLOCK_BYTES, Span, Text
@@ -41,8 +42,11 @@ class Rows:
         self._blocks = list(source.blocks(*span))
         self._parsed_rows: dict[Span, int] = {}
 
-    def parse(self, wanted: list[int], coded: Collection[int], threads: int) -> list[Any]:
-        """These columns, trimmed, without the rows that are empty throughout."""
+    def parse(
+        self, wanted: list[int], coded: Collection[int], integers: Collection[int], threads: int
+    ) -> list[Any]:
+        """These columns, trimmed, without the rows that are empty throughout. Those that are
+        ``integers`` come as floats, or raise `MisfitError`."""
         runs = in_runs(self._blocks, threads)
         most_rows = [0] * len(runs)
 
@@ -51,8 +55,13 @@ class Rows:
                 most_rows[run] += self._source.count_lines(span)
                 yield
 
+        def column_for(k: int, sizes: list[int]) -> Column | CodedColumn | NumberColumn:
+            if k in integers:
+                return NumberColumn(sizes, np.float64)
+            return CodedColumn(sizes) if k in coded else Column(sizes)
+
         def gather(sizes: list[int], batches: Sequence[Iterable[_Batch]]) -> list[Any]:
-            columns = [CodedColumn(sizes) if k in coded else Column(sizes) for k in wanted]
+            columns = [column_for(k, sizes) for k in wanted]
 
             def add(run: int) -> Iterator[None]:
                 for batch in batches[run]:
@@ -84,7 +93,7 @@ class Rows:
         return [number for number, (_, cells) in records if "".join(cells).strip()]
 
     def _plain(self, span: Span) -> bytes:
-        return as_plain_csv(self._source.data[slice(*span)], self._layout)
+        return as_plain_csv(self._source.take(span), self._layout)
 
     def _by_arrow(self, spans: list[Span], wanted: list[int]) -> Iterator[_Batch]:
         for span in spans:

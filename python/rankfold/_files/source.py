@@ -55,6 +55,15 @@ class Text:
             raise ValueError(f"{place}: this line is too long, at over {BLOCK_BYTES} bytes")
         yield start, end
 
+    def take(self, span: Span) -> bytes:
+        """A copy. A mapped file's pages go back to the system's cache, where it has the call."""
+        start, end = span
+        taken = self.data[start:end]
+        if taken and hasattr(self.data, "madvise"):
+            page = start - start % mmap.PAGESIZE
+            self.data.madvise(mmap.MADV_DONTNEED, page, end - page)
+        return taken
+
     def count_lines(self, span: Span) -> int:
         """With the one that begins after the last line end."""
         text = np.frombuffer(self.data, np.uint8)[slice(*span)]
