@@ -78,7 +78,7 @@ void check_sgd(Case c, int count, bool weighted) {
   const double found =
       c.table.sgd({quads.data(), weighted ? weights.data() : nullptr, count, p.factors.data(),
                    q.factors.data(), weighted ? priors.factors.data() : nullptr, users.data(),
-                   items.data(), c.stride, kRate, kBiasRate, kHeaviest});
+                   items.data(), c.stride, kRate, kBiasRate, kHeaviest, /*is_cached=*/weighted});
   CHECK_NEAR(found, squared_errors, kTolerance);
   p.check_equals(p.rows);
   q.check_equals(q.rows);

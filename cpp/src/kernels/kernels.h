@@ -57,6 +57,7 @@ struct SgdJob {
   float rate;
   float bias_rate;
   float heaviest;  // A greater weight steps as this one does.
+  bool is_cached;  // Whether the rows of these quads' items all fit in a core's own cache.
 };
 
 inline constexpr int kQuadsReadAhead = 16;

@@ -17,7 +17,7 @@ class SgdPass {
     Float4 next = job_.count > 1 ? settle(1, dots(quads[1])) : Float4{};
     std::int64_t t = 0;
     for (; t + 2 < job_.count; ++t) {
-      prefetch(t);
+      job_.is_cached ? prefetch_starts(t) : prefetch_whole(quads[t + kQuadsReadAhead]);
       pull_user(quads[t]);
       const Float4 ahead = step_and_dot(quads[t], now, quads[t + 2]);
       now = next;
@@ -38,8 +38,19 @@ class SgdPass {
                     FourRows<S>(shape_, job_.items, quad.items));
   }
 
-  // The first line of each row is enough: the hardware fetches the rest.
-  RANKFOLD_INLINE void prefetch(std::int64_t t) const {
+  // From memory, one line that is not asked for early costs more than the whole step.
+  RANKFOLD_INLINE void prefetch_whole(const Quad& quad) const {
+    const auto fetch = [&](const float* rows, const RowState* states, std::int64_t row) {
+      __builtin_prefetch(states + row);
+      for (std::int64_t at = 0; at < shape_.floats(); at += 16)
+        __builtin_prefetch(rows + row * shape_.floats() + at);
+    };
+    for (const std::int32_t item : quad.items) fetch(job_.items, job_.item_states, item);
+    fetch(job_.users, job_.user_states, quad.user);
+  }
+
+  // From the cache, the first line of each row is enough: the hardware fetches the rest.
+  RANKFOLD_INLINE void prefetch_starts(std::int64_t t) const {
     if (shape_.floats() < 16) return;
     for (const std::int32_t item : job_.quads[t + 5].items) {
       __builtin_prefetch(shape_.row(job_.items, item));

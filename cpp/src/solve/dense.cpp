@@ -71,11 +71,16 @@ void multiply_rows(const Factors& left, std::int64_t first, std::int64_t count,
                                    right.row(0), right.stride(), triangle, out);
 }
 
-Factors multiply(const Factors& left, const Factors& right, Triangle triangle, const Team& team) {
-  Factors product(left.rows(), right.rank());
+void multiply(const Factors& left, const Factors& right, Triangle triangle, Factors& product,
+              const Team& team) {
   team.parallel_for(Cuts::every(kGrain / left.stride(), left.rows()), [&](auto begin, auto end) {
     multiply_rows(left, begin, end - begin, right, triangle, product.row(begin));
   });
+}
+
+Factors multiply(const Factors& left, const Factors& right, Triangle triangle, const Team& team) {
+  Factors product(left.rows(), right.rank());
+  multiply(left, right, triangle, product, team);
   return product;
 }
 

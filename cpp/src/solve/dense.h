@@ -18,6 +18,8 @@ using DoubleRows = std::vector<std::valarray<double>>;
 void multiply_rows(const Factors& left, std::int64_t first, std::int64_t count,
                    const Factors& right, kernels::Triangle triangle, float* out);
 
+void multiply(const Factors& left, const Factors& right, kernels::Triangle triangle,
+              Factors& product, const Team& team);
 Factors multiply(const Factors& left, const Factors& right, kernels::Triangle triangle,
                  const Team& team);
 

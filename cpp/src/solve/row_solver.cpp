@@ -117,7 +117,8 @@ Loss RowSolver::solve_with_missing(Side& own, const Side& other,
       objective.root != nullptr
           ? *objective.root
           : own_root.emplace(shared_root(gram(other.factors, team_), objective, team_));
-  const Factors whitened = multiply(other.factors, root.inverse, Triangle::kUpperRight, team_);
+  if (whitened_.rows() != other.factors.rows()) whitened_ = Factors(other.factors.rows(), rank_);
+  multiply(other.factors, root.inverse, Triangle::kUpperRight, whitened_, team_);
 
   return sum_over_rows([&](std::int64_t begin, std::int64_t end) {
     const std::int64_t count = end - begin;
@@ -132,7 +133,7 @@ Loss RowSolver::solve_with_missing(Side& own, const Side& other,
 
     kernels::SolveJob job{};
     job.missing_weight = objective.missing_weight;
-    job.other = {whitened.row(0), nullptr};
+    job.other = {whitened_.row(0), nullptr};
     job.factors = y.row(0);
     job.priors = objective.priors == nullptr ? nullptr : priors.row(0);
     job.stride = y.stride();

@@ -63,6 +63,8 @@ class RowSolver {
   int steps_;
   Cuts cuts_;
   std::vector<std::int64_t> heaviest_first_;
+  mutable Factors
+      whitened_;  // Kept, since fresh pages for millions of rows cost as much as a solve.
 };
 
 }  // namespace rankfold

@@ -15,6 +15,7 @@ namespace {
 constexpr float kBiasRateShare = 0.5F;  // The biases start close to their best, so they step less.
 constexpr float kLongestStep = 0.3F;  // Of rate * weight. A heavy rating would overshoot beyond it.
 constexpr int kMostRestarts = 12;
+constexpr std::int64_t kCachedFloats = 1 << 19;
 
 /// The step and the penalties for each side; docs/models.md explains the defaults.
 class SettingsChooser {
@@ -156,6 +157,7 @@ double Sgd::run_tile(std::int64_t user_block, std::int64_t item_block) {
         .rate = rate_,
         .bias_rate = bias_rate_,
         .heaviest = std::max(kLongestStep / (rate_ * greatest_rate_), 1.0F),
+        .is_cached = tiles_.block_items() * items_.stride() <= kCachedFloats,
     });
   }
   return errors;
@@ -165,17 +167,19 @@ Model run_sgd(const Ratings& train, const SgdOptions& options, const FitContext&
               const Team& team, const Cluster& cluster,
               const std::function<std::unique_ptr<Trainer>(const SgdSetup&)>& make) {
   const Summary summary(train.by_user, options.biases, team, cluster);
-  const Start start = make_start(train, summary, options, Units::kStandard, team);
   // A few huge ratings can upset any step. If it is ours, start again with a smaller.
   const bool step_is_ours =
       !user_options(options).learning_rate && !item_options(options).learning_rate;
   for (int restarts = 0;; ++restarts) {
+    Start start = make_start(train, summary, options, Units::kStandard, team);
     Tiles tiles(train.by_user, summary, options.blocks.value_or(Tiles::default_blocks(summary)),
                 team);
     const SettingsChooser choose(train, summary, options, start, context.validation != nullptr,
                                  std::pow(0.25, restarts));
     const auto trainer =
         make({options, summary, start, tiles, choose.users(), choose.items(), team});
+    start.users = Side();  // The trainer has its own copies.
+    start.items = Side();
     try {
       return run_epochs(*trainer, rating_model(train, summary, options, options.clip), summary,
                         options, {.plateau = start.plateau}, context, team);

@@ -33,6 +33,8 @@ class Tiles {
   static int default_blocks(const Summary& summary);
 
   int blocks() const { return blocks_; }
+  /// The usual number of slots in an item block.
+  std::int64_t block_items() const { return std::ssize(item_slots_) / item_blocks_; }
   /// A tile's quads are [begin, end).
   std::int64_t begin(std::int64_t user_block, std::int64_t item_block) const {
     return starts_[user_block * item_blocks_ + item_block];
