@@ -11,6 +11,7 @@ add_library(rankfold STATIC
   src/content/traits.cpp
   src/data/build_ratings.cpp
   src/data/content.cpp
+  src/data/deal.cpp
   src/data/encode_ids.cpp
   src/data/id_map.cpp
   src/data/merge.cpp

@@ -43,13 +43,30 @@ auto coded_rows(const GivenColumns& given, std::optional<int> threads) {
   auto [users, items] =
       run(threads, [&](const Execution& execution) { return code_rows(columns, execution); });
   const auto handed = [](CodedIds& coded) {
-    return std::pair(coded.ids, hand_over(std::move(coded.positions)));
+    return std::tuple(coded.ids, hand_over(std::move(coded.positions)),
+                      hand_over(std::move(coded.counts)));
   };
   return std::pair(handed(users), handed(items));
 }
 
 IdMap ids_of_both(const IdMap& first, const IdMap& second, std::optional<int> threads) {
   return run(threads, [&](const Execution& execution) { return join(first, second, execution); });
+}
+
+py::list dealt(const GivenColumns& given, const Vector<Index>& users, const Vector<Index>& items,
+               const Vector<std::int64_t>& bounds) {
+  const Columns rows = borrow(given);
+  const Translation translation{borrow(users), borrow(items)};
+  const std::span cuts = borrow(bounds);
+  py::list hands;
+  for (CodedRows& hand :
+       run({}, [&](const Execution& how) { return deal(rows, translation, cuts, how); })) {
+    hands.append(py::make_tuple(hand_over(std::move(hand.users)), hand_over(std::move(hand.items)),
+                                hand_over(std::move(hand.ratings)),
+                                hand_over(std::move(hand.times)),
+                                hand_over(std::move(hand.weights))));
+  }
+  return hands;
 }
 
 auto share_of(const IdMap& users, const IdMap& items, const GivenColumns& given,
@@ -75,6 +92,7 @@ Model train_share(const Ratings& share, const Options& options, py::handle link,
 void bind_cluster(py::module_& module) {
   module.def("code_rows", coded_rows);
   module.def("join", ids_of_both);
+  module.def("deal", dealt);
   module.def("build_share", share_of);
   module.def("fit_share", train_share);
 }

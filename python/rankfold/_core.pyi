@@ -16,7 +16,7 @@ Ids: TypeAlias = NDArray[np.int64] | NDArray[np.int32] | _Text  # For annotation
 Rules: TypeAlias = tuple[Ids | None, Ids | None, bool]  # Likewise: among, exclude, include_seen.
 Pairs: TypeAlias = Ratings | tuple[Ids, Ids, NDArray[np.float64] | None]  # Likewise.
 _Coded: TypeAlias = tuple[Ids, NDArray[np.int32] | None]  # With codes, if it has any.
-_Positions: TypeAlias = tuple[IdMap, NDArray[np.int32]]
+_Positions: TypeAlias = tuple[IdMap, NDArray[np.int32], NDArray[np.int64]]  # And counts.
 Columns: TypeAlias = tuple[  # Likewise: users, items, ratings, times, weights.
     _Coded, _Coded, _Floats | None, NDArray[np.float64] | None, _Floats | None
 ]
@@ -183,6 +183,13 @@ def build_ratings(
 ) -> tuple[Ratings, int, int]: ...
 def code_rows(columns: Columns, threads: int | None, /) -> tuple[_Positions, _Positions]: ...
 def join(first: IdMap, second: IdMap, threads: int | None, /) -> IdMap: ...
+def deal(
+    rows: Columns,
+    users: NDArray[np.int32],
+    items: NDArray[np.int32],
+    bounds: NDArray[np.int64],
+    /,
+) -> list[tuple[NDArray[Any], ...]]: ...
 def build_share(
     users: IdMap, items: IdMap, rows: Columns, duplicates: Duplicates, threads: int | None, /
 ) -> tuple[Ratings, int]: ...

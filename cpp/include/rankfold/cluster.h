@@ -3,8 +3,10 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <utility>
+#include <vector>
 
 #include "rankfold/ratings.h"
 #include "rankfold/train.h"
@@ -29,6 +31,7 @@ class Network {
 struct CodedIds {
   IdMap ids;
   Array<Index> positions;
+  Array<std::int64_t> counts;  ///< Each id's rows.
 };
 
 /// The users and the items of a part of a table. It checks the cells as build_ratings does.
@@ -36,6 +39,26 @@ std::pair<CodedIds, CodedIds> code_rows(const Columns& columns, const Execution&
 
 /// The ids of both.
 IdMap join(const IdMap& first, const IdMap& second, const Execution& execution = {});
+
+/// Rows with positions for ids. As in Columns, the last three may be empty.
+struct CodedRows {
+  Array<Index> users;
+  Array<Index> items;
+  Array<float> ratings;
+  Array<double> times;
+  Array<float> weights;
+};
+
+/// From positions among a part's ids to positions among the whole table's, or kUnknown.
+struct Translation {
+  std::span<const Index> users;
+  std::span<const Index> items;
+};
+
+/// Translates rows that have only codes, and gives share k those whose user is from bounds[k] up to
+/// bounds[k + 1], in their order. Rows with an unknown id are left out.
+std::vector<CodedRows> deal(const Columns& rows, const Translation& translation,
+                            std::span<const std::int64_t> bounds, const Execution& execution = {});
 
 /// Ratings under the ids of the whole table, from rows that have only codes: positions among those
 /// ids. There may be no rows at all. Times settle repeated pairs, and are not kept.

@@ -240,7 +240,9 @@ CodedIds coded_ids(const EncodedColumn& column, std::int64_t rows, const Team& t
   team.parallel_for(Cuts::every(kGrain, rows), [&](auto begin, auto end) {
     column.read(begin, std::span(positions).subspan(begin, end - begin));
   });
-  return {column.ids(), std::move(positions)};
+  Array<std::int64_t> counts(column.ids().size(), 0);
+  team.for_each(positions, [&](Index position) { ++counts[position]; });
+  return {column.ids(), std::move(positions), std::move(counts)};
 }
 
 }  // namespace

@@ -25,7 +25,7 @@ _FAN_IN = 8
 _DEALERS_FOR_A_SHARE = 8  # Each dealer hands a part to each share, so they must be few.
 
 Task = Any  # A Dask `Delayed`.
-_Rows = dict[str, NDArray[Any]]  # By role, with positions for ids.
+_Rows = tuple[NDArray[Any], ...]  # Users, items, ratings, times, weights. A column may be empty.
 
 
 @dataclasses.dataclass
@@ -78,25 +78,25 @@ class Reader:
         return [delayed(self._batch)(part, k) for k, part in enumerate(partitions)]
 
     def _batch(self, partition: Any, number: int) -> tuple[Census, _Rows]:
-        rows = np.arange(len(partition))
+        rows: Any = range(len(partition))
         table = self._table(partition, number, rows)
         with table.located_errors():
             ratings = table.numbers("rating", np.float32)
         if ratings is not None and np.isnan(ratings).any():
-            rows = rows[~np.isnan(ratings)]
+            rows = np.flatnonzero(~np.isnan(ratings))
             table = self._table(partition.iloc[rows], number, rows)
         with table.located_errors():
             *_, ratings, times, weights = columns = table.for_core()
-            (users, user), (items, item) = _core.code_rows(columns, 1)
-        if times is None and "time" in self.names:
+            (users, user, counts), (items, item, _) = _core.code_rows(columns, 1)
+        if times is None and "time" in self.names:  # They are all empty, and count as the earliest.
             times = np.full(len(rows), np.finfo(np.float64).min)
-        found = {"user": user, "item": item, "rating": ratings, "time": times, "weight": weights}
-        return (
-            Census(users, items, np.bincount(user), len(partition) - len(rows)),
-            {role: column.copy() for role, column in found.items() if column is not None},
+        values = (
+            np.array(() if column is None else column, dtype)  # A view could keep the whole frame.
+            for column, dtype in ((ratings, np.float32), (times, np.float64), (weights, np.float32))
         )
+        return Census(users, items, counts, len(partition) - len(rows)), (user, item, *values)
 
-    def _table(self, partition: Any, number: int, rows: NDArray[np.intp]) -> Table:
+    def _table(self, partition: Any, number: int, rows: Sequence[int]) -> Table:
         columns = {role: unwrapped(partition[name]) for role, name in self.names.items()}
         return Table(
             columns,
@@ -136,15 +136,9 @@ def _deal(batches: list[tuple[Census, _Rows]], whole: Census, shares: int) -> li
     bounds = user_bounds(whole.counts, shares)
     hands: list[list[_Rows]] = [[] for _ in range(shares)]
     for own, rows in batches:
-        users, items = whole.users.find(own.users), whole.items.find(own.items)
-        # From 1, with 0 for a row that no share takes. Sixteen bits are sorted by radix.
-        owners = bounds.searchsorted(users, "right").astype(np.uint16).take(rows["user"])
-        rows = rows | {"user": users.take(rows["user"]), "item": items.take(rows["item"])}
-        owners *= rows["item"] >= 0
-        order = owners.argsort(kind="stable")
-        ends = np.bincount(owners, minlength=shares + 1).cumsum()
-        for hand, (start, end) in zip(hands, itertools.pairwise(ends), strict=True):
-            hand.append({role: column.take(order[start:end]) for role, column in rows.items()})
+        positions = whole.users.find(own.users), whole.items.find(own.items)
+        for hand, part in zip(hands, _core.deal(_for_core(*rows), *positions, bounds), strict=True):
+            hand.append(part)
     return hands
 
 
@@ -152,12 +146,15 @@ def build(
     parts: Sequence[list[_Rows]], census: Census, duplicates: _core.Duplicates, threads: int | None
 ) -> tuple[_core.Ratings, int]:
     """A share, and how many rows were merged. Rows keep their order, so the last is the latest."""
-    pieces = [piece for part in parts for piece in part]
-    rows = {role: np.concatenate([piece[role] for piece in pieces]) for role in pieces[0]}
+    columns = zip(*itertools.chain.from_iterable(parts), strict=True)
+    rows = _for_core(*map(np.concatenate, columns))
+    return _core.build_share(census.users, census.items, rows, duplicates, threads)
+
+
+def _for_core(*rows: NDArray[Any]) -> _core.Columns:
+    users, items, ratings, times, weights = rows
     no_ids = np.empty(0, np.int64)
-    columns = (no_ids, rows["user"]), (no_ids, rows["item"])
-    values = rows.get("rating"), rows.get("time"), rows.get("weight")
-    return _core.build_share(census.users, census.items, (*columns, *values), duplicates, threads)
+    return (no_ids, users), (no_ids, items), ratings, times, weights
 
 
 def _bytes_of(share: _core.Ratings) -> int:
