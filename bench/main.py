@@ -37,6 +37,7 @@ SUITES = {
     "netflix": "scale:netflix",
     "memory": "scale:memory",
     "sparse": "scale:sparse",
+    "estimates": "estimates:more_cores",
     "dask": "cluster:against_one_machine",
     "spark": "cluster:against_spark",
 }

@@ -21,7 +21,7 @@ _DUPLICATES = {rule.name: rule for rule in _core.Duplicates if rule.name != "def
 
 
 class RatingsWarning(UserWarning):
-    """Some rows were left out, merged or repaired."""
+    """Some rows were left out, merged or repaired, or are not there to be kept out of lists."""
 
 
 class LeakWarning(RatingsWarning):
