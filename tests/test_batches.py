@@ -69,6 +69,12 @@ def test_a_late_fault_is_shown_as_it_was(table, tmp_path, role, last, text):
         rf.read_ratings(saved(table, tmp_path / "r.parquet"))
 
 
+def test_a_late_time_in_hexadecimal_is_no_number(table, tmp_path):
+    table["time"] = [*table["time"][:-1], "0x10"]
+    with pytest.raises(ValueError, match=f"line {ROWS + 1}, column 'time'"):
+        rf.read_ratings(saved(table, tmp_path / "r.csv"))
+
+
 @pytest.mark.parametrize("users", [50, 150_000])
 def test_repeats_merge_across_many_buckets(users):
     rng = np.random.default_rng(0)
@@ -82,17 +88,18 @@ def test_repeats_merge_across_many_buckets(users):
 @linux_only
 @pytest.mark.parametrize("name", ["r.parquet", "r.csv"])
 def test_memory_goes_to_the_matrix(tmp_path, name):
-    rows = np.arange(8_000_000)
+    rows = np.arange(12_000_000)
     table = pa.table({"user": rows // 200, "item": rows % 997, "rating": rows % 5 + 0.1})
     write = pyarrow.csv.write_csv if name == "r.csv" else pq.write_table
-    write(table[:3_000_000], tmp_path / f"few-{name}")
-    write(table, tmp_path / name)
-    code = f"""
-        import rankfold as rf
-        from helpers import resident_memory
-        rf.read_ratings({str(tmp_path / f"few-{name}")!r}, threads=2)
-        before = resident_memory(at_peak=True)
-        rf.read_ratings({str(tmp_path / name)!r}, threads=2)
-        print(resident_memory(at_peak=True) - before)
-    """
-    assert int(run_python(code)) < 36 * 5_000_000  # Bytes for each further row.
+
+    def peak_for(count):
+        write(table[:count], tmp_path / name)
+        code = f"""
+            import rankfold as rf
+            from helpers import resident_memory
+            rf.read_ratings({str(tmp_path / name)!r}, threads=2)
+            print(resident_memory(at_peak=True))
+        """
+        return int(run_python(code))
+
+    assert (peak_for(len(rows)) - peak_for(len(rows) // 3)) / (len(rows) * 2 / 3) < 36

@@ -1,5 +1,6 @@
 """Fits and lists on a cluster of two worker processes, beside those of one machine."""
 
+import copy
 import os
 import signal
 import threading
@@ -38,6 +39,10 @@ def frame(columns):
 
 def spread(frame, partitions=3):
     return dd.from_pandas(frame.reset_index(drop=True), partitions)
+
+
+def joined(*parts):
+    return dd.from_map(lambda part: part, parts, meta=parts[0][:0])
 
 
 def fit(model, frame, client, **options):
@@ -106,8 +111,34 @@ class TestFit:
         frame["user"] = np.where(frame["user"] < 40, "", "00") + frame["user"].astype(str)
         frame["item"] = "é" + frame["item"].astype(str)
         parts = [frame[:0], frame[:5000], frame[:0], frame[5000:], frame[:0]]
-        model = fit(kind(), dd.from_map(lambda part: part, parts, meta=frame[:0]), client)
+        model = fit(kind(), joined(*parts), client)
         assert_alike(model, kind().fit(frame))
+
+    def test_numerals_stay_strings_after_an_empty_partition(self, client, frame):
+        frame = frame.astype({"user": str})
+        model = fit(rf.ALS(epochs=1), joined(frame[:0], frame), client)
+        assert_array_equal(model.users_, rf.Ratings(frame).users)
+
+    @pytest.mark.parametrize(
+        ("role", "first", "second"),
+        [
+            ("time", ["01/03/2020", "25/02/2020"], ["02/02/2020", "03/03/2020"]),
+            ("time", [5e10, 2e12], [1e12, 6e10]),
+            ("time", [5e10, 6e10], [1e12, 1e12]),
+            ("rating", ["1,5", "3,25"], ["1,250", "2,500"]),
+        ],
+    )
+    def test_one_partition_settles_how_another_is_spelled(self, client, role, first, second):
+        pairs = pd.DataFrame({"user": [1, 2], "item": 5})
+        parts = [
+            pairs.assign(**{"rating": [k, 4 * k]} | {role: cells})
+            for k, cells in enumerate((first, second))
+        ]
+        model = fit(rf.ALS(epochs=1), joined(*parts), client, duplicates="latest")
+        assert (
+            model.mean_
+            == rf.ALS(epochs=1).fit(rf.Ratings(pd.concat(parts), duplicates="latest")).mean_
+        )
 
     @every_kind
     def test_more_shares_than_users_or_items(self, client, kind):
@@ -176,6 +207,18 @@ class TestFailures:
         with pytest.raises(ValueError, match="partition 1, row 5, column 'rating': found inf"):
             fit(rf.ALS(), frame, client)
 
+    @pytest.mark.parametrize(
+        ("first", "second", "text"),
+        [("25/02/2020", "03/25/2020", "partition 1, row 0"), (1.0, np.nan, "have no times")],
+    )
+    def test_times_must_agree_across_partitions(self, client, frame, first, second, text):
+        with pytest.raises(ValueError, match=text):
+            fit(
+                rf.ALS(),
+                joined(frame[:5].assign(time=first), frame[5:9].assign(time=second)),
+                client,
+            )
+
     def test_are_named_and_leave_the_model_as_it_was(self, client, frame):
         repeated = pd.concat([frame, frame[:1]]).astype({"user": str})
         disliked = frame.assign(rating=np.where(frame["user"] == 299, -1, 1))
@@ -200,7 +243,7 @@ class TestFailures:
     @staticmethod
     def once_training(client, act):
         def has_begun():
-            return any(office.last_epoch for office in network._offices.values())
+            return any(office.boxes for office in network._offices.values())
 
         def watch():
             while not any(client.run(has_begun).values()):
@@ -224,10 +267,11 @@ class TestFailures:
     @pytest.mark.parametrize(("kind", "victim"), [(rf.SGD, 0), (rf.ALS, 1)])
     def test_a_killed_worker_does_not_change_a_bit(self, client, frame, kind, victim):
         client.wait_for_workers(2)
-        expected = fit(kind(epochs=150), frame, client)
+        model = kind(epochs=80, patience=80, progress=True)
+        expected = fit(copy.copy(model), frame, client, validation=frame[:50])
         pid = sorted(client.run(os.getpid).items())[victim][1]
         watcher = self.once_training(client, lambda: os.kill(pid, signal.SIGKILL))
-        model = fit(kind(epochs=150), frame, client)
+        fit(model, frame, client, validation=frame[:50])
         assert not watcher.is_alive()
         assert same_bits(model, expected)
         client.wait_for_workers(2)
@@ -259,6 +303,10 @@ class TestLists:
         for include_seen in (False, True):
             lists = rankfold.dask.recommend_all(model, include_seen=include_seen)
             self.assert_same(lists, model.recommend_all(include_seen=include_seen))
+
+    def test_keep_huge_ids(self, client):
+        model = rf.Popular().fit({"user": [1, 2**70], "item": [1, 2]})
+        assert rankfold.dask.recommend_all(model).compute()["user"].tolist() == [1, 2**70]
 
     def test_are_refused_if_they_would_be_wrong(self, client, frame):
         with pytest.raises(ValueError, match="give them as seen="):

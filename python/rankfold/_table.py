@@ -53,6 +53,7 @@ class Table:
     locate: Callable[[int], str] = "row {}".format
     from_text: bool = False  # Then ids that all spell integers were given as integers.
     notation: Notation = Notation()
+    is_whole: bool = True  # Or else too few of the times are here to tell their unit.
 
     def add(self, role: str, name: str, column: Any) -> None:
         """A single value stands for a column of them."""
@@ -114,7 +115,7 @@ class Table:
             column = _numbers.numbers(column, role, self.notation.decimal, missing)
         with np.errstate(over="ignore"):  # The core refuses the infinity, with its row.
             column = np.require(column, dtype, ["C", "A"])
-        if role == "time":
+        if role == "time" and self.is_whole:
             return in_seconds(column, self.names[role])
         return self.notation.without_missing(column) if role == "rating" else column
 

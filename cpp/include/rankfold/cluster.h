@@ -37,7 +37,7 @@ struct CodedIds {
 /// The users and the items of a part of a table. It checks the cells as build_ratings does.
 std::pair<CodedIds, CodedIds> code_rows(const Columns& columns, const Execution& execution = {});
 
-/// The ids of both.
+/// The ids of both. They count as given as text if either's do.
 IdMap join(const IdMap& first, const IdMap& second, const Execution& execution = {});
 
 /// Rows with positions for ids. As in Columns, the last three may be empty.

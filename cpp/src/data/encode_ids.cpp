@@ -255,8 +255,11 @@ IdMap joined_ids(const IdMap& old, const IdMap& fresh, const Team& team) {
 }
 
 IdMap join(const IdMap& first, const IdMap& second, const Execution& execution) {
-  return Team::run(execution, 8 * std::int64_t{second.size()},
-                   [&](const Team& team) { return joined_ids(first, second, team); });
+  if (first.size() == 0 || second.size() == 0) return first.size() == 0 ? second : first;
+  return Team::run(execution, 8 * std::int64_t{second.size()}, [&](const Team& team) {
+    return second.given_as_text() ? joined_ids(second, first, team)
+                                  : joined_ids(first, second, team);
+  });
 }
 
 Array<Index> translate(const IdMap& from, const IdMap& to, const Team& team) {

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import DTypeLike, NDArray
 
 from rankfold import _cells, _core, _options
@@ -74,10 +75,12 @@ class MisfitError(Exception):
 
 
 class NumberColumn(_ArrayColumn):
-    """It keeps numbers in the type that the core takes. Text must spell integers."""
+    """It keeps numbers in the type that the core takes. Text must be all digits."""
 
     def add(self, run: int, cells: pa.ChunkedArray) -> None:
         dtype = self._array.dtype
+        if _cells.is_text(cells) and not pc.all(pc.ascii_is_decimal(cells), min_count=0).as_py():
+            raise MisfitError
         try:
             whole = cells.cast(pa.int64()) if _cells.is_text(cells) else cells
             numbers = whole.cast(pa.from_numpy_dtype(dtype), safe=dtype.kind == "i")

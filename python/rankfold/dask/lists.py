@@ -9,6 +9,7 @@ from typing import Any
 import dask.dataframe
 import distributed
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 from dask.delayed import delayed
 
@@ -16,7 +17,8 @@ from rankfold import _core
 from rankfold._cells import id_array
 from rankfold._lists import Lists
 from rankfold._table import given_ids
-from rankfold.dask.shares import Census, Reader, build, deal, user_bounds
+from rankfold.dask.partitions import Census, read
+from rankfold.dask.shares import build, deal, on_cluster, user_bounds
 from rankfold.estimator import Estimator
 from rankfold.models import ItemKNN, UserKNN
 
@@ -56,12 +58,12 @@ def recommend_all(
     client = client or distributed.default_client()
     client.wait_for_workers(1)
     count = min(_PARTITIONS_FOR_A_WORKER * len(client.nthreads()), len(core.user_ids))
-    held = client.scatter([core], broadcast=True, hash=False)[0]
+    held = on_cluster(core, client)
 
     shares: list[Any] = [None] * count
     if seen is not None and not include_seen:
         census = delayed(_census)(held)
-        batches = Reader.of(seen, {"time": False, "weight": False} | reading, client).batches(seen)
+        batches = read(seen, reading | {"time": False, "weight": False}, client)
         shares = [
             delayed(build)(parts, census, _core.Duplicates.default, 1)[0]
             for parts in deal(batches, census, count)
@@ -72,7 +74,7 @@ def recommend_all(
     ranges = itertools.pairwise(user_bounds(_census(core).counts, count).tolist())
     return dask.dataframe.from_delayed(
         [lists(held, share, *users) for share, users in zip(shares, ranges, strict=True)],
-        meta=schema.empty_table().to_pandas(),
+        meta=_frame(schema.empty_table()),
     )
 
 
@@ -90,7 +92,14 @@ def _lists(
     schema: pa.Schema,
 ) -> Any:
     if begin == end:
-        return schema.empty_table().to_pandas()
+        return _frame(schema.empty_table())
     lists = Lists(model if seen is None else model.with_seen(seen), 1)
     table = lists.for_all(given_ids(model.user_ids)[begin:end], *query, 1)
-    return table.cast(schema).to_pandas()
+    return _frame(table.cast(schema))
+
+
+def _frame(table: pa.Table) -> Any:
+    """Integer ids beyond 64 bits stay in Arrow, since Dask would take objects for strings."""
+    return table.to_pandas(
+        types_mapper=lambda kind: pd.ArrowDtype(kind) if pa.types.is_decimal(kind) else None
+    )

@@ -29,7 +29,6 @@ class Office:
 
     def __init__(self) -> None:
         self.boxes: dict[tuple[int, int], queue.SimpleQueue[_Message]] = {}  # By sender, receiver.
-        self.last_epoch: Any = None  # For the client's progress bar.
 
     def box(self, sender: int, receiver: int) -> queue.SimpleQueue[_Message]:
         return self.boxes.setdefault((sender, receiver), queue.SimpleQueue())

@@ -17,12 +17,14 @@ import distributed
 from rankfold import _core, _options
 from rankfold._progress import progress_bar
 from rankfold.dask import network
-from rankfold.dask.shares import Census, Reader, build, census_of, deal
+from rankfold.dask.partitions import Census, census_of, read
+from rankfold.dask.shares import build, deal, on_cluster
 from rankfold.models import ALS, SGD, ImplicitALS
 from rankfold.ratings import data_of, rule_for, warn_of_repeats, warn_of_unrated
 
 Model = TypeVar("Model", SGD, ALS, ImplicitALS)
 
+_TOPIC = "rankfold-epochs"
 _MOST_ATTEMPTS = 5
 _MOST_SHARES = 1024
 
@@ -65,7 +67,7 @@ def fit(
     client = client or distributed.default_client()
     job = _Job(client, dataclasses.replace(model))
     if validation is not None:
-        job.validation = client.scatter([data_of(validation)], broadcast=True, hash=False)[0]
+        job.validation = on_cluster(data_of(validation), client)
     title = type(model).__name__
     with closing(job), progress_bar(model.progress, title, model.epochs) as on_epoch:
         job.load(train, reading, duplicates, shares or len(job.workers()))
@@ -89,12 +91,9 @@ class _Job:
 
     def load(self, frame: Any, reading: dict[str, Any], duplicates: str | None, count: int) -> None:
         client, rule = self._client, rule_for(duplicates)
-        reader = Reader.of(frame, reading, client)
-        batches = client.persist(reader.batches(frame))
+        batches = client.persist(read(frame, reading, client))
         (census,) = client.persist([census_of(batches)])
-        rows, unrated = client.compute(dask.delayed(_totals)(census), sync=True)
-        if rows == 0:
-            raise ValueError("there are no ratings")
+        unrated = client.compute(dask.delayed(_checked)(census).unrated, sync=True)
         parts = [client.compute(own) for own in deal(batches, census, count)]
         self._shares = [
             client.submit(
@@ -104,9 +103,9 @@ class _Job:
             for own, worker in zip(parts, itertools.cycle(self.workers()))
         ]  # fmt: skip
         del batches, parts  # Dask frees each once it has been used.
-        merged = sum(client.gather(client.map(_merged, self._shares)))
+        merged = sum(client.gather(client.map(_repeated_ratings, self._shares)))
         warn_of_unrated(unrated)
-        if duplicates is None and "rating" in reader.names:
+        if duplicates is None:
             warn_of_repeats(merged)
 
     def run(self, on_epoch: Callable[[Any], None] | None) -> _core.Model:
@@ -139,7 +138,7 @@ class _Job:
                     if lost := set(addresses) - client.nthreads().keys():
                         raise network.CutOffError(f"{min(lost)} is gone")
                     if on_epoch is not None:
-                        self._report(on_epoch, name, addresses[0])
+                        self._report(on_epoch, name)
                 model: _core.Model = models.result()[0]
             finally:
                 client.cancel(tasks)
@@ -148,26 +147,28 @@ class _Job:
             on_epoch(model.history[-1])
         return model
 
-    def _report(self, on_epoch: Callable[[Any], None], name: str, address: str) -> None:
-        latest = self._client.run(_last_epoch, name, workers=[address], on_error="ignore")
-        for epoch in filter(None, latest.values()):
-            on_epoch(epoch)
+    def _report(self, on_epoch: Callable[[Any], None], name: str) -> None:
+        own = [event for _, event in self._client.get_events(_TOPIC) if event["fit"] == name]
+        if own:
+            on_epoch(SimpleNamespace(**own[-1]))
 
 
-def _totals(census: Census) -> tuple[int, int]:
-    return int(census.counts.sum()), census.unrated
+def _checked(census: Census) -> Census:
+    rows = census.counts.sum()
+    if rows == 0:
+        raise ValueError("there are no ratings")
+    if 0 < census.timed < rows:
+        raise ValueError("some partitions have no times: pass time=False to do without times")
+    return census
 
 
 def _build(parts: Any, census: Census, rule: _core.Duplicates, threads: int | None) -> Any:
     return build(parts, census, rule, threads or distributed.get_worker().state.nthreads)
 
 
-def _merged(built: tuple[_core.Ratings, int]) -> int:
-    return built[1]
-
-
-def _last_epoch(name: str) -> Any:
-    return network.office_of(name).last_epoch
+def _repeated_ratings(built: tuple[_core.Ratings, int]) -> int:
+    share, merged = built
+    return 0 if share.are_events else merged
 
 
 def _fit_share(
@@ -184,7 +185,8 @@ def _fit_share(
 
     def on_epoch(epoch: _core.Epoch) -> None:
         fields = {field: getattr(epoch, field) for field in dir(epoch) if field[0] != "_"}
-        network.office_of(name).last_epoch = SimpleNamespace(**fields)
+        if member == 0:
+            worker.log_event(_TOPIC, fields | {"fit": name})
 
     model = _core.fit_share(built[0], options._core_options(), link, validation, on_epoch, threads)
     return model if member == 0 else None
