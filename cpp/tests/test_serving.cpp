@@ -25,6 +25,16 @@ std::optional<Fault> fault_of(std::span<const std::byte> bytes) {
   return std::nullopt;
 }
 
+TEST(neighbours_with_features_are_refused) {
+  Model model = fit(ratings_by(0, 12), UserKnnOptions());
+  for (const Model& other : every_model()) {
+    if (other.user_features) model.user_features = other.user_features;
+  }
+  const std::int64_t features = model.user_features.value().weights.factors.rows();
+  model.user_features->weights.factors = {features, 0, {}};
+  CHECK(throws<ModelFileError>("neighbourhood", [&] { from_bytes(to_bytes(model)); }));
+}
+
 // The fuzzer starts from these files too.
 TEST(a_loaded_model_answers_as_the_saved_one) {
   const std::filesystem::path folder = "models";
