@@ -161,7 +161,7 @@ class TestFit:
         assert_alike(model, rf.ALS(epochs=2).fit(rf.Ratings(frame, duplicates=rule)))
 
     def test_warns_once_of_unrated_rows_and_of_repeats(self, client, frame):
-        gaps = pd.DataFrame({"user": [999, 0], "item": [0, 999], "rating": np.nan})
+        gaps = pd.DataFrame({"user": [999, 0], "item": [0, 999], "rating": np.float32("nan")})
         with pytest.warns(rf.RatingsWarning) as caught:
             model = fit(rf.ALS(), pd.concat([gaps, frame, frame[:7]]), client)
         assert [str(w.message)[:22] for w in caught] == [
@@ -258,7 +258,7 @@ class TestFailures:
     def test_ctrl_c_stops_the_workers_too(self, client, frame):
         self.once_training(client, lambda: os.kill(os.getpid(), signal.SIGINT))
         with pytest.raises(KeyboardInterrupt):
-            fit(rf.ALS(epochs=10**6), frame, client)
+            fit(rf.ALS(epochs=10_000), frame, client)
         while any(client.run(lambda dask_worker: len(dask_worker.state.long_running)).values()):
             time.sleep(0.05)
         assert set(client.run(open_fits).values()) == {0}
