@@ -25,7 +25,12 @@ std::optional<Fault> fault_of(std::span<const std::byte> bytes) {
   return std::nullopt;
 }
 
-TEST(neighbours_with_features_are_refused) {
+TEST(neighbours_with_the_parts_of_other_models_are_refused) {
+  Model popular = fit(ratings_by(0, 12), UserKnnOptions());
+  popular.predicts_ratings = false;
+  popular.fold_in.target = FoldInRule::Target::kPopularity;
+  CHECK(throws<ModelFileError>("neighbourhood", [&] { from_bytes(to_bytes(popular)); }));
+
   Model model = fit(ratings_by(0, 12), UserKnnOptions());
   for (const Model& other : every_model()) {
     if (other.user_features) model.user_features = other.user_features;

@@ -100,7 +100,9 @@ bool is_sound(const Neighbourhood& near, const Model& model, const Team& team) {
   const SparseMatrix& matrix = near.nearest;
   const IdMap& ids = near.of_users ? model.user_ids : model.item_ids;
   // These would let ids be added behind the index's back.
-  if (model.content || model.user_features || model.item_features) return false;
+  if (model.content || model.user_features || model.item_features ||
+      model.fold_in.target == FoldInRule::Target::kPopularity)
+    return false;
   return model.ratings && model.items.factors.rank() == 0 && near.count > 0 &&
          near.shrinkage >= 0 && near.damping >= 0 && has_sound_rows(matrix, ids.size(), team) &&
          are_finite(matrix.values, team, 0.0F);
