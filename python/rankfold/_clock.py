@@ -40,7 +40,7 @@ def _from_digits(times: NDArray[np.float64], scale: int) -> NDArray[np.float64] 
     year, month, day = _pairs(digits)
     hour, minute, second = _pairs(clock * (10**6 // scale))
     months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
-    days = months.astype("datetime64[D]") + (day - 1)
+    days = months.astype("datetime64[D]") + (day - 1).astype("timedelta64[D]")
     is_real = (month >= 1) & (month <= 12) & (days.astype("datetime64[M]") == months)
     if not (is_real & (hour < 24) & (minute < 60) & (second < 60)).all() or (times % 1 > 0).any():
         return None
