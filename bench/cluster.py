@@ -36,9 +36,12 @@ def alone(kind, path, threads):
 
 def against_one_machine(settings):
     with workers(settings.threads):
-        for shape in ("10M", "Netflix"):
+        for shape, kinds in (
+            ("10M", [rf.SGD, rf.ALS, rf.ImplicitALS]),
+            ("Netflix", [rf.SGD, rf.ALS]),
+        ):
             train, test = parquet_of(shape)
-            for kind in (rf.SGD, rf.ALS, rf.ImplicitALS):
+            for kind in kinds:
                 (one, local), (many, spread) = race(
                     settings.repeats,
                     partial(alone, kind, train, settings.threads),

@@ -2,6 +2,7 @@
 
 import contextlib
 import pickle
+import re
 import signal
 import tempfile
 import time
@@ -190,5 +191,7 @@ def waits(settings):
     with tempfile.TemporaryDirectory() as folder:
         for calls in (files(frame, folder), tables(frame), models(frame, folder)):
             for name, call in calls:
+                if not re.search(settings.only, name):
+                    continue
                 seconds, wait = longest_wait(call)
                 yield {"Call": name, "Takes": f"{seconds:.1f} s", "Longest wait": f"{wait:.2f} s"}

@@ -52,6 +52,7 @@ def main():
     parser.add_argument("--ranks", type=int, nargs="+", help="default: three for each suite")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--only", default="", help="a pattern for the calls of `interrupts`")
     settings = parser.parse_args()
     if unknown := set(settings.suites) - set(SUITES):
         parser.error(f"no such suite: {', '.join(unknown)}")

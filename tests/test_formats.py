@@ -189,6 +189,22 @@ class TestJson:
         with pytest.warns(rf.RatingsWarning, match="300 rows with no rating"):
             assert len(rf.read_ratings(write(*views, early[0]))) == 1
 
+    @pytest.mark.parametrize("indent", [None, 2])
+    @pytest.mark.parametrize(
+        "more",
+        [{}, {"item": "a},{b"}, {"notes": [{"a": 1}, {"a": 2}]}],
+        ids=["flat", "text", "list"],
+    )
+    def test_a_long_array_is_cut_only_between_records(self, tmp_path, indent, more):
+        records = [{"user": k, "item": "a", "rating": k % 5} | more for k in range(40_000)]
+        (path := tmp_path / "r.json").write_text(text := json.dumps(records, indent=indent))
+        assert rows(rf.read_ratings(path)) == [
+            (k, records[0]["item"], k % 5) for k in range(40_000)
+        ]
+        path.write_text(text[:-1])
+        with pytest.raises(ValueError, match="this is not JSON"):
+            rf.read_ratings(path)
+
     def test_nested_cells_become_lists(self, write):
         first = {"price": 3.5, "asin": "a", "kinds": [["x", "y"], ["z"]], "more": {"size": 2}}
         table = rf.read_table(write(first, {"asin": "b", "kinds": "w", "vector": [1, 0.5]}))

@@ -197,19 +197,17 @@ def by_distinct(
     cells: pa.ChunkedArray, convert: Callable[[pa.ChunkedArray], NDArray[np.float64]]
 ) -> NDArray[np.float64]:
     """What ``convert`` makes of each cell, from one call on the distinct ones. Nulls are NaN."""
-    encoded = pc.dictionary_encode(_one_array(cells))
-    codes = (
-        encoded.indices.fill_null(len(encoded.dictionary))
-        if encoded.null_count
-        else encoded.indices
-    )
+    encoded = in_slices(pc.dictionary_encode, cells).unify_dictionaries()
+    dictionary = encoded.chunk(0).dictionary if encoded.num_chunks else pa.array([], cells.type)
+    codes = pa.chunked_array([chunk.indices for chunk in encoded.chunks], pa.int32())
+    if codes.null_count:
+        codes = codes.fill_null(len(dictionary))
 
     def with_gap(distinct: pa.ChunkedArray) -> NDArray[np.float64]:
         values = convert(distinct)
         return np.concatenate([values, np.full((1, *values.shape[1:]), np.nan)])
 
-    distinct = pa.chunked_array([encoded.dictionary])
-    return Coded(distinct, as_numpy(pa.chunked_array([codes]), np.int32)).converted(with_gap)
+    return Coded(pa.chunked_array([dictionary]), as_numpy(codes, np.int32)).converted(with_gap)
 
 
 def spread_sample(text: pa.ChunkedArray) -> list[str]:

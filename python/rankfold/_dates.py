@@ -97,7 +97,7 @@ def _from_any_form(text: pa.ChunkedArray, dayfirst: bool | None) -> NDArray[np.f
         text = _cells.replaced(text, r"^([^:]*) (\d\d?:.*) (\d{4})$", r"\1 \3 \2")
     timed = _cells.replaced(text, "^([^:]*)$", r"\1 0:00")
     halves = _cells.in_slices(lambda part: pc.split_pattern(part, ":", max_splits=1), timed)
-    heads, tails = (pc.list_element(halves, k) for k in (0, 1))
+    heads, tails = (_cells.in_slices(pc.list_element, halves, k) for k in (0, 1))
     days, hours = _cells.by_distinct(heads, lambda part: _days_and_hours(part, dayfirst)).T
     rest, noon = _cells.by_distinct(tails, _rests_and_noons).T
     found: NDArray[np.float64] = days + 3600 * np.where(noon >= 0, hours % 12 + noon, hours) + rest

@@ -236,9 +236,13 @@ def columns_of(frame: Any) -> tuple[list[Any], Callable[[int], Any]]:
 
 def _as_objects(rows: Sequence[Any]) -> NDArray[Any] | None:
     """In steps, for Ctrl-C. None if their lengths differ."""
-    starts = range(0, len(rows) or 1, step := 1 << 18)
-    parts = [np.array(rows[start : start + step], dtype=object) for start in starts]
-    return np.concatenate(parts) if len({part.shape[1:] for part in parts}) == 1 else None
+    whole = np.empty((len(rows), *np.array(rows[:1], dtype=object).shape[1:]), object)
+    for start in range(0, len(rows), step := 1 << 18):
+        part = np.array(rows[start : start + step], dtype=object)
+        if part.shape[1:] != whole.shape[1:]:
+            return None
+        whole[start : start + step] = part
+    return whole
 
 
 def _is_single(value: Any) -> bool:

@@ -178,6 +178,7 @@ class Builder {
     const std::int64_t start = starts_[bucket];
     Array<Entry> entries(starts_[bucket + 1] - start);
     for (std::int64_t k = start; Entry& entry : entries) {
+      if (k % kGrain == 0) team_.poll();  // One user may have most of the ratings.
       entry = arrays.read<Entry>(base + places_[k], k);
       ++k;
     }

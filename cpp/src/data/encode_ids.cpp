@@ -211,6 +211,7 @@ void EncodedColumn::encode_by_hashing(const Column& ids, const Team& team) {
   team.parallel_for(cuts.parts(), [&](std::int64_t part) {
     for (std::int64_t row = cuts.begin(part), end = cuts.end(part); row < end; row += kGrain) {
       team.poll();
+      parts[part].make_room(kGrain, [&] { team.poll(); });
       parts[part].number(ids, row, std::span(positions_).subspan(row, std::min(kGrain, end - row)));
     }
   });

@@ -50,16 +50,19 @@ IdMap::IdMap(std::span<const std::int64_t> integers, std::span<const std::string
   tables->integers.assign(integers.begin(), integers.end());
   constexpr std::uint64_t kSlotsForAnId = 32;
   if (!integers.empty() && tables->distance(integers.back()) < kSlotsForAnId * integers.size()) {
-    tables->by_distance.assign(tables->distance(integers.back()) + 1, kUnknown);
+    tables->by_distance.reserve(tables->distance(integers.back()) + 1);
     Index position = 0;
-    for (const std::int64_t id : integers) tables->by_distance[tables->distance(id)] = position++;
+    for_each_polling(integers, poll, [&](std::int64_t id) {
+      tables->by_distance.resize(tables->distance(id), kUnknown);
+      tables->by_distance.push_back(position++);
+    });
   } else {
-    tables->scattered.reserve(integers.size());
+    tables->scattered.reserve(integers.size(), poll);
     for_each_polling(integers, poll, [&](std::int64_t id) { tables->scattered.insert(id); });
   }
 
   for_each_polling(texts, poll, [&](std::string_view text) { tables->bytes += text; });
-  tables->texts.reserve(texts.size());
+  tables->texts.reserve(texts.size(), poll);
   std::string_view rest = tables->bytes;
   for_each_polling(texts, poll, [&](std::string_view text) {
     tables->texts.insert(rest.substr(0, text.size()));

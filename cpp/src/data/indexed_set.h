@@ -15,6 +15,7 @@
 #include "rankfold/array.h"
 #include "rankfold/ids.h"
 #include "support/random.h"
+#include "support/team.h"
 
 namespace rankfold {
 
@@ -122,14 +123,22 @@ class IndexedSet {
     }
   }
 
-  void reserve(std::size_t count) {
+  /// `poll` is as in Execution. If it throws, the set is of no more use.
+  void reserve(std::size_t count, const std::function<void()>& poll = {}) {
     if (2 * count <= slots_.size()) return;
-    for (const Slot& slot : std::exchange(slots_, Array<Slot>(std::bit_ceil(2 * count)))) {
-      if (slot.index == kUnknown) continue;
+    const std::size_t size = std::bit_ceil(2 * count);
+    const Array<Slot> old = std::exchange(slots_, {});
+    slots_.reserve(size);
+    while (slots_.size() < size) {
+      if (poll) poll();
+      slots_.resize(std::min<std::size_t>(slots_.size() + kGrain, size));
+    }
+    for_each_polling(old, poll, [&](const Slot& slot) {
+      if (slot.index == kUnknown) return;
       std::size_t at = home(slot.print);
       while (slots_[at].index != kUnknown) at = after(at);
       slots_[at] = slot;
-    }
+    });
   }
 
  private:
@@ -144,7 +153,7 @@ class IndexedSet {
     const auto index = static_cast<Index>(keys_.size());
     slot = {print.bits, index};
     keys_.push_back(keep(key));
-    reserve(keys_.size());
+    if (2 * keys_.size() > slots_.size()) reserve(keys_.size());
     return index;
   }
 

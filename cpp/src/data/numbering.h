@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -17,6 +18,11 @@ template <class Key>
 class Numbering {
  public:
   const std::vector<Key>& keys() const { return set_.keys(); }
+
+  /// Makes room for `more` keys, if there are so many already that growing would take long.
+  void make_room(std::size_t more, const std::function<void()>& poll) {
+    if (keys().size() > 8 * more) set_.reserve(keys().size() + more, poll);
+  }
 
   /// The numbers of column[first], column[first + 1] and so on, as many as `numbers` holds.
   void number(const auto& column, std::int64_t first, std::span<Index> numbers) {

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import functools
 import io
 import itertools
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -18,6 +17,8 @@ from rankfold._files.source import Text
 from rankfold._names import names_role
 
 _START = re.compile(rb"\s*(?:(?://|```)[^\r\n]*[\r\n]\s*)?(\[\s*)?\{\s*[\"']")
+_BETWEEN = re.compile(rb"\}\s*,(?=\s*\{)")  # Two records of an array, or so it seems.
+_RUN_BYTES = 1 << 20
 _TYPES = {
     frozenset([str]): pa.large_string(),
     frozenset([int]): pa.int64(),
@@ -32,7 +33,7 @@ def are_in(text: Text) -> bool:
 
 
 class JsonLines(Grid):
-    """Arrow reads lines whose fields keep the types of the first few, and Python any others."""
+    """Arrow reads records whose fields keep the types of the first few, and Python any others."""
 
     def __init__(self, text: Text, request: Request) -> None:
         start = text.start_matching(_START)
@@ -41,9 +42,9 @@ class JsonLines(Grid):
         self.names = _keys(self._first)
         roles = request.roles
         # A side table needs every field, and a rating may first appear late among events.
-        self._is_regular = not self._is_array and roles is not None
+        self._kept = list(self._all()) if roles is None else None
         if roles is None or not any(names_role(name, "rating", roles) for name in self.names):
-            self.names = _keys(self._all)
+            self.names = _keys(self._kept or self._all())
 
     def sample(self, position: int) -> list[str]:
         cells = (record.get(self.names[position]) for record in self._first)
@@ -51,10 +52,14 @@ class JsonLines(Grid):
 
     def read(self, positions: list[int], coded: Collection[int] = ()) -> list[Any]:
         names = [self.names[k] for k in positions]
-        if self._is_regular:
+        if self._kept is None:
             with suppress(KeyError, pa.ArrowInvalid):
                 return self._read_with_arrow(names)
-        return [_column([record.get(name) for record in self._all]) for name in names]
+        columns: list[list[Any]] = [[] for _ in names]
+        for record in self._kept or self._all():
+            for name, column in zip(names, columns, strict=True):
+                column.append(record.get(name))
+        return list(map(_column, columns))
 
     def locate(self, row: int) -> str:
         return next(itertools.islice(self._records(), row, None))[0]
@@ -68,16 +73,17 @@ class JsonLines(Grid):
 
         schema = pa.schema([(name, type_of(name)) for name in names])
         options = pyarrow.json.ParseOptions(schema, unexpected_field_behavior="ignore")
-        data = pa.py_buffer(self._text.data)
-        tables = [
-            pyarrow.json.read_json(pa.BufferReader(data[start:end]), parse_options=options)
-            for start, end in self._text.blocks(0, len(data))
-        ]
+        data = self._text.data
+        if self._is_array:
+            blocks = map(_as_lines, self._runs())
+            reading = pyarrow.json.ReadOptions(block_size=2**30)  # A record may span lines.
+        else:
+            blocks, reading = map(self._text.take, self._text.blocks(0, len(data))), None
+        tables = [pyarrow.json.read_json(pa.BufferReader(b), reading, options) for b in blocks]
         return list(pa.concat_tables(tables).columns)
 
-    @functools.cached_property
-    def _all(self) -> list[dict[str, Any]]:
-        return [record for _, record in self._records()]
+    def _all(self) -> Iterator[dict[str, Any]]:
+        return (record for _, record in self._records())
 
     def _records(self) -> Iterator[tuple[str, dict[str, Any]]]:
         """Each with its place."""
@@ -87,13 +93,28 @@ class JsonLines(Grid):
             yield place, record
 
     def _elements(self) -> Iterator[tuple[str, Any]]:
-        for number, record in enumerate(self._array, 1):
+        for number, record in enumerate(self._array(), 1):
             yield f"{self.name}, record {number}", record
 
-    @functools.cached_property
-    def _array(self) -> Any:
+    def _array(self) -> Iterator[Any]:
+        """A run at a time, if it can be cut so: millions of records take seconds even to free."""
+        done = 0
+        with suppress(ValueError, RecursionError):
+            for run in self._runs():
+                yield from (records := json.loads(run))
+                done += len(records)
+            return
         # The parser heeds Ctrl-C only when it calls Python.
-        return self._parsed(str(self._text.data, "utf-8"), 1, object_hook=lambda record: record)
+        whole = self._parsed(str(self._text.data, "utf-8"), 1, object_hook=lambda record: record)
+        yield from whole[done:]
+
+    def _runs(self) -> Iterator[bytes]:
+        """The array as shorter ones. A cut inside a record leaves one that is not JSON."""
+        data, start, opening = self._text.data, 0, b""
+        while cut := _BETWEEN.search(data, start + _RUN_BYTES):
+            yield opening + data[start : cut.start()] + b"}]"
+            start, opening = cut.end(), b"["
+        yield opening + data[start:]
 
     def _lines(self) -> Iterator[tuple[str, Any]]:
         data = self._text.data
@@ -113,7 +134,15 @@ class JsonLines(Grid):
             raise ValueError(f"{self._text.place(line)}: this is nested too deeply") from None
 
 
-def _keys(records: list[dict[str, Any]]) -> list[str]:
+def _as_lines(array: bytes) -> bytes:
+    """What only seemed to lie between records becomes a fault, in a string or in a list."""
+    array = array.strip()
+    if array[:1] + array[-1:] != b"[]":
+        raise pa.ArrowInvalid
+    return _BETWEEN.sub(b"}\n", array[1:-1])
+
+
+def _keys(records: Iterable[dict[str, Any]]) -> list[str]:
     return list(dict.fromkeys(itertools.chain.from_iterable(records)))
 
 

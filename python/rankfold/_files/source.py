@@ -87,21 +87,27 @@ class Source:
         raw = _mapped(self.content) if isinstance(self.content, Path) else self.content
         if encoding == "utf-8" and _is_utf8(raw):  # Spares two copies of the file.
             return Text(self.name, raw[3:] if raw[:3] == codecs.BOM_UTF8 else raw)
-        raw = bytes(raw)
-        if raw.startswith((b"\x1f\x8b", b"PK\3\4", b"PAR1")):
+        if raw[:4].startswith((b"\x1f\x8b", b"PK\3\4", b"PAR1")):
             raise ValueError(
                 f"{self.name} is not text: end its name in .gz, .zip, .xlsx or .parquet"
             )
         try:
-            decoded = raw.decode(encoding)
+            blocks = (
+                raw[k : k + BLOCK_BYTES] for k in range(0, len(raw), BLOCK_BYTES)
+            )  # For Ctrl-C.
+            data = b"".join(map(str.encode, codecs.iterdecode(blocks, encoding)))
         except LookupError as error:
             raise ValueError(f"{self.name}: {error}") from None
-        except UnicodeDecodeError as error:
-            decoded = self._with_stray_bytes(raw, encoding, error.start)
-        return Text(self.name, decoded.removeprefix("\N{BYTE ORDER MARK}").encode())
+        except UnicodeError:
+            data = self._with_stray_bytes(bytes(raw), encoding).encode()
+        return Text(self.name, data.removeprefix(codecs.BOM_UTF8))
 
-    def _with_stray_bytes(self, raw: bytes, encoding: str, first: int) -> str:
+    def _with_stray_bytes(self, raw: bytes, encoding: str) -> str:
         """Published sets have the odd damaged byte in an id, which stays distinct when escaped."""
+        try:
+            return raw.decode(encoding)  # Unlike a stream, it takes UTF-16 without a mark.
+        except UnicodeDecodeError as error:
+            first = error.start
         line = raw[:first].decode(encoding, "ignore").count("\n") + 1
         problem = f"{self.name}, line {line}: this is not {encoding} text"
         remedy = "name the file's encoding with encoding=, such as 'cp1252' or 'utf-16'"
