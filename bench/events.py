@@ -75,7 +75,8 @@ def fit_bpr(events, threads, rank, step, penalty):
 
 
 def error_at_tuning_rank(events, fit):
-    return cache(lambda **options: -events.peer_ndcg(fit(TUNING_RANK, **options)))
+    error_of = cache(lambda **options: -events.peer_ndcg(fit(TUNING_RANK, **options)))
+    return lambda **options: error_of(**dict(sorted(options.items())))  # One key in any order.
 
 
 def compare(events, model, fit_peer, repeats):

@@ -92,9 +92,8 @@ class Source:
                 f"{self.name} is not text: end its name in .gz, .zip, .xlsx or .parquet"
             )
         try:
-            blocks = (
-                raw[k : k + BLOCK_BYTES] for k in range(0, len(raw), BLOCK_BYTES)
-            )  # For Ctrl-C.
+            # In blocks, for Ctrl-C.
+            blocks = (raw[k : k + BLOCK_BYTES] for k in range(0, len(raw), BLOCK_BYTES))
             data = b"".join(map(str.encode, codecs.iterdecode(blocks, encoding)))
         except LookupError as error:
             raise ValueError(f"{self.name}: {error}") from None
