@@ -69,7 +69,7 @@ def netflix(settings):
 
 def sparse(settings):
     yield beside_libmf(
-        "Sparse", settings, penalties=(0.05, 0.1, 0.2), steps=(0.05, 0.1), bins=(8, 20, 64)
+        "Sparse", settings, penalties=(0.1, 0.2, 0.3, 0.5), steps=(0.05, 0.1), bins=(8, 20, 64)
     )[0]
     train, test = map(columns_of, parquet_of("Sparse"))
     is_scored = test["user"] < np.unique(test["user"])[SCORED_USERS]
