@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <concepts>
 #include <string>
 
 #include "data/indexed_set.h"
@@ -33,6 +34,16 @@ struct IdMap::Tables {
     if (const auto integer = as_integer(id)) return find(*integer);
     const Index text = texts.find(id);
     return text == kUnknown ? kUnknown : static_cast<Index>(integers.size()) + text;
+  }
+
+  template <class Column>
+  void find_rows(const Column ids, std::int64_t first, std::span<Index> positions) const {
+    if constexpr (std::integral<std::decay_t<decltype(ids[0])>>) {
+      if (by_distance.empty()) return scattered.find_rows(ids, first, positions);
+    } else if (integers.empty()) {
+      return texts.find_rows(ids, first, positions);
+    }
+    for (std::size_t k = 0; k < positions.size(); ++k) positions[k] = find(ids[first + k]);
   }
 };
 
@@ -85,13 +96,7 @@ Index IdMap::find(std::int64_t id) const { return tables_->find(id); }
 Index IdMap::find(std::string_view id) const { return tables_->find(id); }
 
 void IdMap::find(const IdColumn& column, std::int64_t first, std::span<Index> positions) const {
-  const Tables& tables = *tables_;
-  std::visit(
-      [&](const auto ids) {
-        for (std::size_t k = 0; k < positions.size(); ++k)
-          positions[k] = tables.find(ids[first + k]);
-      },
-      column);
+  std::visit([&](const auto& ids) { tables_->find_rows(ids, first, positions); }, column);
 }
 
 }  // namespace rankfold

@@ -100,27 +100,16 @@ class IndexedSet {
   /// Returns the key's number.
   Index insert(Key key) { return insert(key, print_of(key), std::identity()); }
 
-  /// Inserts column[first] and the following rows, as many as `numbers` holds, and keeps
-  /// keep(key) for each new key. A batch's slots, and then its keys, are fetched together.
+  /// The numbers of column[first] and the following rows, as many as `numbers` holds.
+  void find_rows(const auto& column, std::int64_t first, std::span<Index> numbers) const {
+    number_rows(column, first, numbers, [](Key /*key*/, Print /*print*/) { return kUnknown; });
+  }
+
+  /// The same, but it inserts keep(key) for each new key.
   void insert_rows(const auto& column, std::int64_t first, std::span<Index> numbers,
                    const auto& keep) {
-    constexpr std::size_t kBatch = 128;
-    std::array<Print, kBatch> prints{};
-    for (std::size_t done = 0; done < numbers.size(); done += kBatch) {
-      const std::size_t count = std::min(kBatch, numbers.size() - done);
-      for (std::size_t k = 0; k < count; ++k) {
-        prints[k] = print_at<Key>(column, first + done + k);
-        __builtin_prefetch(&slots_[home(prints[k].bits)]);
-      }
-      for (std::size_t k = 0; k < count; ++k) {
-        if (const char* text = likely_text(prints[k])) __builtin_prefetch(text);
-      }
-      for (std::size_t k = 0; k < count; ++k) {
-        const Key key = column[first + done + k];
-        const Index known = slots_[probe(key, prints[k])].index;
-        numbers[done + k] = known != kUnknown ? known : insert(key, prints[k], keep);
-      }
-    }
+    number_rows(column, first, numbers,
+                [&](Key key, Print print) { return insert(key, print, keep); });
   }
 
   /// `poll` is as in Execution. If it throws, the set is of no more use.
@@ -146,6 +135,28 @@ class IndexedSet {
     std::uint64_t print = 0;
     Index index = kUnknown;
   };
+
+  // A batch's slots, and then its keys, are fetched together.
+  void number_rows(const auto& column, std::int64_t first, std::span<Index> numbers,
+                   const auto& number_new) const {
+    constexpr std::size_t kBatch = 128;
+    std::array<Print, kBatch> prints{};
+    for (std::size_t done = 0; done < numbers.size(); done += kBatch) {
+      const std::size_t count = std::min(kBatch, numbers.size() - done);
+      for (std::size_t k = 0; k < count; ++k) {
+        prints[k] = print_at<Key>(column, first + done + k);
+        __builtin_prefetch(&slots_[home(prints[k].bits)]);
+      }
+      for (std::size_t k = 0; k < count; ++k) {
+        if (const char* text = likely_text(prints[k])) __builtin_prefetch(text);
+      }
+      for (std::size_t k = 0; k < count; ++k) {
+        const Key key = column[first + done + k];
+        const Index known = slots_[probe(key, prints[k])].index;
+        numbers[done + k] = known != kUnknown ? known : number_new(key, prints[k]);
+      }
+    }
+  }
 
   Index insert(Key key, Print print, const auto& keep) {
     Slot& slot = slots_[probe(key, print)];
