@@ -25,25 +25,6 @@ constexpr std::int64_t kBucketRows = 1 << 13;
 constexpr std::int64_t kMostBuckets = 1 << 11;
 constexpr int kMostUserBits = 16;
 
-std::int64_t row_count(const IdColumn& ids, std::span<const Index> codes) {
-  return codes.empty() ? length(ids) : std::ssize(codes);
-}
-
-std::int64_t row_count(const Columns& columns) {
-  return row_count(columns.users, columns.user_codes);
-}
-
-void check_lengths(const Columns& columns) {
-  const std::int64_t rows = row_count(columns);
-  const auto check = [&](const char* name, std::int64_t size, bool optional) {
-    require(size == rows || (optional && size == 0), "there are ", rows, " users but ", size, name);
-  };
-  check(" items", row_count(columns.items, columns.item_codes), false);
-  check(" ratings", std::ssize(columns.ratings), true);
-  check(" times", std::ssize(columns.times), true);
-  check(" weights", std::ssize(columns.weights), true);
-}
-
 bool is_rated(const Columns& columns, std::int64_t row) {
   return columns.ratings.empty() || !std::isnan(columns.ratings[row]);
 }

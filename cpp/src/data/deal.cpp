@@ -2,6 +2,7 @@
 #include <utility>
 #include <vector>
 
+#include "data/entries.h"
 #include "rankfold/cluster.h"
 #include "support/require.h"
 
@@ -25,10 +26,8 @@ bool are_codes(std::span<const Index> codes, std::size_t ids) {
 std::vector<CodedRows> deal(const Columns& rows, const Translation& translation,
                             std::span<const std::int64_t> bounds, const Execution& execution) {
   const std::size_t size = rows.user_codes.size();
-  const auto fits = [&](const auto& column) { return column.empty() || column.size() == size; };
-  require(rows.item_codes.size() == size && fits(rows.ratings) && fits(rows.times) &&
-              fits(rows.weights),
-          "the columns differ in length");
+  require(length(rows.users) == 0 && length(rows.items) == 0, "the rows must have only codes");
+  check_lengths(rows);
   require(are_codes(rows.user_codes, translation.users.size()) &&
               are_codes(rows.item_codes, translation.items.size()),
           "no id has this code");

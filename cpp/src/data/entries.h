@@ -19,6 +19,25 @@ namespace rankfold {
 
 inline constexpr const char* kFiniteRatings = "a rating must be finite, and smaller than 3.4e38";
 
+inline std::int64_t row_count(const IdColumn& ids, std::span<const Index> codes) {
+  return codes.empty() ? length(ids) : std::ssize(codes);
+}
+
+inline std::int64_t row_count(const Columns& columns) {
+  return row_count(columns.users, columns.user_codes);
+}
+
+inline void check_lengths(const Columns& columns) {
+  const std::int64_t rows = row_count(columns);
+  const auto check = [&](const char* name, std::int64_t size, bool optional) {
+    require(size == rows || (optional && size == 0), "there are ", rows, " users but ", size, name);
+  };
+  check(" items", row_count(columns.items, columns.item_codes), false);
+  check(" ratings", std::ssize(columns.ratings), true);
+  check(" times", std::ssize(columns.times), true);
+  check(" weights", std::ssize(columns.weights), true);
+}
+
 /// Half the size of a FullEntry, for the common table with no times and no weights.
 struct PlainEntry {
   Index item;
