@@ -143,7 +143,7 @@ class ALS(_FactorModel):
     reg, reg_user, reg_item : float, optional
         The penalty on the squared factors, charged once a user or item, in the ratings' own units.
     solver : {"cg", "exact"}
-        For a row: conjugate gradients from its last solution, or Cholesky.
+        For a row: a few conjugate-gradient steps from its last solution, or the solution itself.
     steps : int
         The number of conjugate-gradient steps, from 1 to 100.
     nonnegative : bool

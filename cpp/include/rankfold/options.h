@@ -129,7 +129,7 @@ struct GradientDescentOptions : DescentOptions {
 /// How alternating least squares solves for a row.
 enum class Solver : std::uint8_t {
   kConjugateGradient,  ///< `steps` steps from the row's last solution.
-  kExact,              ///< Cholesky.
+  kExact,              ///< To within rounding: by more steps, or by Cholesky.
 };
 
 /// Alternating least squares on ratings. The objective and its units are gradient descent's.
@@ -191,9 +191,8 @@ struct WtmfOptions : CommonOptions {
   int rank = 100;
   int epochs = 8;
   double reg = 0.2;
-  std::optional<double>
-      missing_weight{};     ///< Of a word that a text lacks; one that it has weighs 1.
-  int max_words = 100'000;  ///< Those that are in the most texts.
+  std::optional<double> missing_weight{};  ///< Of a word that a text lacks; its own weigh 1.
+  int max_words = 100'000;                 ///< Those that are in the most texts.
 };
 
 /// WtmfOptions, as part of another model's.

@@ -17,9 +17,14 @@ RANKFOLD_INLINE void add_scaled(S shape, Point<S>& a, float scale, const Point<S
   a.bias += scale * b.bias;
 }
 
-/// Preconditioned conjugate gradients from the row's present unknowns. Returns its errors.
+struct Stepped {
+  float errors;
+  bool is_solved;
+};
+
+/// Preconditioned conjugate gradients from the row's present unknowns.
 template <class S>
-float take_steps(RowProblem<S>& problem) {
+Stepped take_steps(RowProblem<S>& problem, std::int64_t steps) {
   const S shape = problem.shape;
   const SolveJob& job = problem.job;
   Point<S> pull;
@@ -34,20 +39,21 @@ float take_steps(RowProblem<S>& problem) {
   Point<S> image;
   float first_size = 0;
   float last_size = 0;
-  for (int step = 0; step < job.steps; ++step) {
+  for (std::int64_t step = 0; step < steps; ++step) {
     problem.add_penalties(pull, residual);
     for (std::int64_t v = 0; v < shape.vectors(); ++v)
       eased.factors[v] = factor_ease * residual.factors[v];
     eased.bias = bias_ease * residual.bias;
     const float size = factor_dot(shape, residual, eased) + residual.bias * eased.bias;
-    if (step == 0) first_size = size;
-    if (!(size > kConverged * first_size)) break;
+    // The residual is a difference from the pull, and is no more precise than that.
+    if (step == 0) first_size = size + factor_ease * factor_dot(shape, pull, pull);
+    if (!(size > kConverged * first_size)) return {errors, true};
     if (step > 0) add_scaled(shape, eased, size / last_size, direction);
     for (std::int64_t v = 0; v < shape.vectors(); ++v) direction.factors[v] = eased.factors[v];
     direction.bias = eased.bias;
     last_size = size;
 
-    const bool is_last = step + 1 == job.steps;
+    const bool is_last = step + 1 == steps;
     const float bend = problem.entries.curvature_along(direction, is_last ? nullptr : &image);
     const float curvature = bend + problem.penalty * factor_dot(shape, direction, direction) +
                             job.bias_penalty * direction.bias * direction.bias;
@@ -59,7 +65,7 @@ float take_steps(RowProblem<S>& problem) {
     add_scaled(shape, problem.x, length, direction);
     if (!is_last) add_scaled(shape, pull, -length, image);
   }
-  return errors;
+  return {errors, false};
 }
 
 double solve_by_steps(const SolveJob& job) {
@@ -67,7 +73,7 @@ double solve_by_steps(const SolveJob& job) {
     double errors = 0;
     for (std::int64_t row = job.entries.begin; row < job.entries.end; ++row) {
       RowProblem problem(shape, job, row);
-      errors += take_steps(problem);
+      errors += take_steps(problem, job.steps).errors;
       problem.store();
     }
     return errors;

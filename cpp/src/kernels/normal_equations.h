@@ -3,7 +3,7 @@
 #pragma once
 
 #include "kernels/cholesky.h"
-#include "kernels/row_entries.h"
+#include "kernels/conjugate_gradient.h"
 
 namespace rankfold::kernels {
 namespace {
@@ -118,11 +118,35 @@ class NormalEquations {
   SymmetricSystem<V> system_;
 };
 
+// How many conjugate-gradient steps take as long as forming and factorising a row's matrix; or 0,
+// if they are unlikely to be enough. A row needs two more than it has entries, at the most.
+std::int64_t steps_to_try(const SolveJob& job, std::int64_t row) {
+  constexpr std::int64_t kUsuallyEnough = 20;
+  const std::int64_t entries = job.entries.offsets[row + 1] - job.entries.offsets[row];
+  const std::int64_t steps = job.rank * (entries + 2 * job.rank) / (2 * entries + 32);
+  return !job.nonnegative && (steps > entries + 2 || steps >= kUsuallyEnough) ? steps : 0;
+}
+
+Stepped try_steps(const SolveJob& job, std::int64_t row) {
+  const std::int64_t steps = steps_to_try(job, row);
+  if (steps == 0) return {0, false};
+  job.poll(job.context);
+  return with_shape(job.stride, [&](auto shape) {
+    RowProblem problem(shape, job, row);
+    const Stepped stepped = take_steps(problem, steps);
+    if (stepped.is_solved) problem.store();
+    return stepped;
+  });
+}
+
 double solve_exactly(const SolveJob& job) {
   return with_vector(job.stride, [&](auto shape) {
     NormalEquations equations(shape, job);
     double errors = 0;
-    for (auto row = job.entries.begin; row < job.entries.end; ++row) errors += equations.solve(row);
+    for (auto row = job.entries.begin; row < job.entries.end; ++row) {
+      const Stepped stepped = try_steps(job, row);
+      errors += stepped.is_solved ? stepped.errors : equations.solve(row);
+    }
     return errors;
   });
 }

@@ -28,11 +28,8 @@ bool is_blank(const Parameters& side, Index row) {
                                               [](float x) { return x == 0; });
 }
 
-// Conjugate gradients are exact after a step for each entry, so on short rows they beat Cholesky.
-RowSolver solver_for(SparseDraft entries, int rank, bool nonnegative, const Team& team) {
-  const bool is_short = entries.size() < rank * (std::ssize(entries.offsets) - 1);
-  const Solver method = is_short && !nonnegative ? Solver::kConjugateGradient : Solver::kExact;
-  return {std::move(entries), rank, method, 2 * (rank + 1), team};
+RowSolver exact_solver(SparseDraft entries, int rank, const Team& team) {
+  return {std::move(entries), rank, Solver::kExact, 0, team};
 }
 
 }  // namespace
@@ -82,8 +79,8 @@ Side FoldIn::solve(const SparseMatrix& rows, std::span<const float> biases, cons
   RowObjective goal = objective(problem);
   goal.nonnegative = rule_.nonnegative;
   if (!root_ && rule_.biases) goal.bias_penalty = static_cast<float>(penalty_.bias);
-  const Loss loss = solver_for(std::move(problem.entries), rank, goal.nonnegative, team)
-                        .solve(own, problem.other, goal);
+  const Loss loss =
+      exact_solver(std::move(problem.entries), rank, team).solve(own, problem.other, goal);
   require(std::isfinite(loss.errors + loss.penalties) && rescale(own, rule_.spread, team),
           "the new ratings or weights are too far from the scale of the model's");
   for (Index row = 0; priors != nullptr && row < rows.rows(); ++row)
@@ -117,7 +114,7 @@ Array<float> FoldIn::pulls(const SparseMatrix& row, const float* factors, float 
   SparseDraft aimless = entries;
   std::ranges::fill(aimless.values, 0.0F);
   Side z = zeros(1, rank);
-  solver_for(std::move(aimless), rank, false, team).solve(z, problem.other, goal);
+  exact_solver(std::move(aimless), rank, team).solve(z, problem.other, goal);
   for (std::int64_t k = 0; k < row.size(); ++k) {
     const float* const f = problem.other.factors.row(entries.indices[k]);
     const double target = rule_.spread * entries.values[k] - bias;
