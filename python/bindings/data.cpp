@@ -114,6 +114,13 @@ Content of_vectors(const Ids& items, const Vector<float>& matrix, std::optional<
   });
 }
 
+py::array positions_of_column(const IdMap& ids, const Ids& others) {
+  const IdColumn column = borrow(others);
+  Array<Index> positions(length(column));
+  ids.find(column, 0, positions);
+  return hand_over(std::move(positions));
+}
+
 }  // namespace
 
 void bind_data(py::module_& module) {
@@ -130,6 +137,7 @@ void bind_data(py::module_& module) {
       .def("__reduce__", reduce)
       .def("__len__", &IdMap::size)
       .def("find", positions_of)
+      .def("find", positions_of_column)
       .def_property_readonly("given_as_text", &IdMap::given_as_text)
       .def_property_readonly(
           "integers",

@@ -13,7 +13,13 @@ py::array factors_of(py::handle side) {
   return read_only(py::array(shape, strides, factors.row(0), side));
 }
 
-using GivenPairs = std::variant<Ratings, std::tuple<Ids, Ids, std::optional<Vector<double>>>>;
+using OneId = std::variant<std::int64_t, std::string>;
+using GivenPairs =
+    std::variant<std::pair<OneId, OneId>, std::tuple<Ids, Ids, MaybeVector<double>>, Ratings>;
+
+IdColumn column_of(const OneId& id) {
+  return std::visit([](const auto& one) { return IdColumn(std::span(&one, 1)); }, id);
+}
 
 // Runs call(pairs, execution) on the Ratings, or on the columns as Pairs.
 auto with_pairs(const GivenPairs& given, std::optional<int> threads, const auto& call) {
@@ -21,6 +27,8 @@ auto with_pairs(const GivenPairs& given, std::optional<int> threads, const auto&
     return run(threads, [&](const Execution& execution) { return call(pairs, execution); });
   };
   if (const auto* ratings = std::get_if<Ratings>(&given)) return run_on(*ratings);
+  if (const auto* one = std::get_if<0>(&given))
+    return run_on(Pairs{column_of(one->first), column_of(one->second)});
   const auto& [users, items, times] = std::get<1>(given);
   return run_on(Pairs{borrow(users), borrow(items), borrow(times)});
 }

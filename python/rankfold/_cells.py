@@ -216,6 +216,15 @@ def spread_sample(text: pa.ChunkedArray) -> list[str]:
     return [cell for k in starts for cell in text[k : k + 25].to_pylist() if cell is not None]
 
 
+def may_hold(text: pa.ChunkedArray, marks: bytes) -> bool:
+    """False if no cell has any of these bytes. It takes far less time than `matches`."""
+    for first in range(0, len(text), _SLICE_ROWS):
+        starts, data, _ = packed(text[first : first + _SLICE_ROWS])
+        if any(map(data[starts[0] : starts[-1]].tobytes().__contains__, marks)):
+            return True
+    return False
+
+
 def matches(text: pa.ChunkedArray, pattern: str) -> pa.ChunkedArray:
     return in_slices(pc.match_substring_regex, text, pattern)
 
@@ -245,6 +254,12 @@ def as_numpy(cells: pa.ChunkedArray, dtype: Any) -> NDArray[Any]:
     return np.frombuffer(
         array.buffers()[1], dtype, len(array), array.type.byte_width * array.offset
     )
+
+
+def as_objects(cells: pa.Array | pa.ChunkedArray) -> list[Any]:
+    """Nanoseconds come as text, since Python has no type for them without pandas."""
+    has_nanoseconds = getattr(cells.type, "unit", None) == "ns"
+    return list((cells.cast(pa.string()) if has_nanoseconds else cells).to_pylist())
 
 
 def _one_array(cells: pa.ChunkedArray) -> pa.Array:

@@ -14,7 +14,9 @@ _Pair: TypeAlias = tuple[Ratings, Ratings]
 _List: TypeAlias = tuple[NDArray[np.int32], _Floats]
 Ids: TypeAlias = NDArray[np.int64] | NDArray[np.int32] | _Text  # For annotations only.
 Rules: TypeAlias = tuple[Ids | None, Ids | None, bool]  # Likewise: among, exclude, include_seen.
-Pairs: TypeAlias = Ratings | tuple[Ids, Ids, NDArray[np.float64] | None]  # Likewise.
+Pairs: TypeAlias = (  # Likewise; or one user and one item.
+    Ratings | tuple[Ids, Ids, NDArray[np.float64] | None] | tuple[int | str, int | str]
+)
 _Coded: TypeAlias = tuple[Ids, NDArray[np.int32] | None]  # With codes, if it has any.
 _Positions: TypeAlias = tuple[IdMap, NDArray[np.int32], NDArray[np.int64]]  # And counts.
 Columns: TypeAlias = tuple[  # Likewise: users, items, ratings, times, weights.
@@ -42,7 +44,7 @@ class IdMap:
     given_as_text: bool
     integers: NDArray[np.int64]
     texts: list[str]
-    def find(self, others: IdMap, /) -> NDArray[np.int32]: ...  # -1 for one that it lacks.
+    def find(self, others: IdMap | Ids, /) -> NDArray[np.int32]: ...  # -1 where it lacks one.
     def __len__(self) -> int: ...
 
 class TextCoder:

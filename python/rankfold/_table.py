@@ -84,8 +84,10 @@ class Table:
                 return _cells.packed(coded.values, self.from_text), coded.codes
         return self.ids(role, ratings), None
 
-    def for_core(self) -> _core.Columns:
-        ratings, times = self.numbers("rating", np.float32), self.numbers("time", np.float64)
+    def for_core(self, ratings: NDArray[Any] | None = None) -> _core.Columns:
+        """``ratings`` are the table's own, if `numbers` has converted them already."""
+        ratings = self.numbers("rating", np.float32) if ratings is None else ratings
+        times = self.numbers("time", np.float64)
         if times is not None and np.isnan(times).all():
             times = None
         users, items = self.coded_ids("user", ratings), self.coded_ids("item", ratings)
@@ -132,6 +134,16 @@ class Table:
             value = _cell(self.columns[role], row)
             place = f"{self.locate(row)}, column {self.names[role]!r}"
             raise ValueError(f"{place}: found {value!r:.80}, but {problem}") from None
+
+
+def from_keywords(keywords: Mapping[str, Any]) -> tuple[dict[str, Choice], Notation]:
+    """What some of the keywords of `Ratings` say of the columns and their cells."""
+    rest = dict(keywords)
+    chosen = {role: rest.pop(role, None) for role in ("user", "item", "rating", "time", "weight")}
+    spelling = [rest.pop(name, None) for name in ("missing", "decimal", "dayfirst")]
+    if rest:
+        raise TypeError(f"there is no option {min(rest)!r}")
+    return chosen, Notation.of(*spelling)
 
 
 def from_frame(frame: Any, chosen: Mapping[str, Choice]) -> Table:
@@ -197,6 +209,13 @@ def given_ids(ids: _core.IdMap) -> NDArray[Any]:
     if texts:
         return np.array([*ids.integers.tolist(), *map(int, texts)], dtype=object)
     return ids.integers
+
+
+def is_plain_id(given: Any) -> bool:
+    """Whether the core takes it as it is."""
+    if type(given) in (int, np.int64, np.int32):
+        return bool(-(2**63) <= given < 2**63)
+    return type(given) is str and given != "" and given.isascii()
 
 
 def _few_plain_ids(column: Any) -> _core.Ids | None:
@@ -279,5 +298,6 @@ def first_cells(column: Any) -> Iterator[str]:
 def _cell(column: Any, row: int) -> object:
     value = getattr(column, "iloc", column)[row]
     if hasattr(value, "as_py"):
-        return value.as_py()
+        is_time = hasattr(value.type, "unit")  # Nanoseconds would need pandas.
+        return (value.cast("string") if is_time else value).as_py()
     return value.item() if isinstance(value, np.generic) else value

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from rankfold import _core, _options
 from rankfold._roles import Choice
-from rankfold._table import Notation, Table, from_frame, given_ids
+from rankfold._table import Notation, Table, from_frame, from_keywords, given_ids
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -183,27 +183,17 @@ def new_rows(
 ) -> _core.Ratings | None:
     """As `data_of`, with the columns and the rule for duplicates that ``old`` has, unless others
     are ``given``. None if there is nothing in it."""
-    chosen: dict[str, Any] = dict.fromkeys(
-        ("user", "item", "rating", "time", "weight", "duplicates", "missing", "decimal", "dayfirst")
-    )
-    if foreign := given.keys() - chosen.keys():
-        raise TypeError(f"update takes no option {min(foreign)!r}")
+    chosen, notation = from_keywords({k: v for k, v in given.items() if k != "duplicates"})
     if isinstance(rows, Ratings) and not given:
         return rows._data
     if isinstance(rows, Sized) and len(rows) == 0:
         return None
+    duplicates = given.get("duplicates")
     if old is not None:
-        lacks = {
-            "rating": old.are_events,
-            "time": not len(old.times),
-            "weight": not len(old.weights),
-        }
-        chosen |= {role: False for role in lacks if lacks[role]}
-        if old.duplicates != _core.Duplicates.default:
-            chosen["duplicates"] = old.duplicates.name
-    chosen |= given
-    duplicates = chosen.pop("duplicates")
-    notation = Notation.of(*map(chosen.pop, ("missing", "decimal", "dayfirst")))
+        has = {"rating": not old.are_events, "time": len(old.times), "weight": len(old.weights)}
+        chosen |= {role: False for role in has if not has[role] and role not in given}
+        if "duplicates" not in given and old.duplicates != _core.Duplicates.default:
+            duplicates = old.duplicates.name
     table = from_frame(rows.to_arrow() if isinstance(rows, Ratings) else rows, chosen)
     table.notation = notation
     with table.located_errors():

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from rankfold import _core, _options
 from rankfold._base import UNKNOWN, Base
 from rankfold._lists import Listed
-from rankfold._table import from_pairs, given_ids, pairs_of_frame
+from rankfold._table import from_pairs, given_ids, is_plain_id, pairs_of_frame
 from rankfold.explanation import Explanation
 from rankfold.ratings import Ratings
 
@@ -50,6 +50,8 @@ class Serving(Base):
         """
         model, threads = self._fitted(), _options.threads(self.threads)
         rule = _options.choice("unknown", unknown, UNKNOWN)
+        if times is None and is_plain_id(users) and is_plain_id(items):
+            return model.predict((users, items), rule, threads)  # Columns would cost far more.
         with self._pairs(model, users, items, times) as pairs:
             return model.predict(pairs, rule, threads)
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rankfold import _cells
-from rankfold._table import Table, given_ids
+from rankfold._table import Table, id_column
 from rankfold.ratings import warn
 
 
@@ -33,9 +33,14 @@ def of_table(table: Table, role: str, model: Any) -> pa.Array:
 
 
 def unknown_among(cells: Any, role: str, model: Any) -> list[str]:
-    distinct = pc.unique(_cells.to_arrow(cells)).cast(pa.string())
-    known = _cells.id_array(given_ids(_known(model, role))).cast(pa.string())
-    return list(distinct.filter(pc.invert(pc.is_in(distinct, known))).to_pylist())
+    if len(cells) == 0:
+        return []
+
+    def unknown(part: pa.ChunkedArray) -> pa.ChunkedArray:
+        return part.filter(_known(model, role).find(id_column(part, role)) < 0)
+
+    found = _cells.in_slices(unknown, _cells.to_arrow(cells))
+    return list(pc.unique(found).cast(pa.string()).to_pylist())
 
 
 def warn_of_unknown(cells: Any, role: str, model: Any, effect: str) -> None:

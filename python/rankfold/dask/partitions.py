@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from rankfold import _core
 from rankfold._roles import Choice, find_roles
-from rankfold._table import Notation, Table, first_cells, unwrapped
+from rankfold._table import Notation, Table, first_cells, from_keywords, unwrapped
 
 _FAN_IN = 8
 # What text may leave open: an option, its choices, and the roles that it bears on.
@@ -59,12 +59,8 @@ def read(frame: Any, reading: dict[str, Any], client: Any) -> list[Task]:
     """For each partition, its `Census` and its `Rows`."""
     if not isinstance(frame, dask.dataframe.DataFrame):
         raise TypeError(f"expected a Dask frame, not a {type(frame).__name__}")
-    chosen: dict[str, Choice] = dict.fromkeys(("user", "item", "rating", "time", "weight"))
-    spelling = {name: reading.get(name) for name in ("missing", "decimal", "dayfirst")}
-    if foreign := reading.keys() - chosen.keys() - spelling.keys():
-        raise TypeError(f"there is no option {min(foreign)!r}")
-    chosen |= {role: reading[role] for role in chosen.keys() & reading.keys()}
-    names, notation = _names_by_role(frame, chosen, client), Notation.of(**spelling)
+    chosen, notation = from_keywords(reading)
+    names = _names_by_role(frame, chosen, client)
     for option in _SPELLINGS:
         notation = _settled(option, notation, frame, names, client)
     partitions = frame[list(names.values())].to_delayed()
@@ -123,8 +119,9 @@ def _batch(
     if ratings is not None and np.isnan(ratings).any():
         rows = np.flatnonzero(~np.isnan(ratings))
         table = _table(partition.iloc[rows], names, notation, number, rows)
+        ratings = ratings[rows]
     with table.located_errors():
-        *_, ratings, times, weights = columns = table.for_core()
+        *_, times, weights = columns = table.for_core(ratings)
         (users, user, counts), (items, item, _) = _core.code_rows(columns, 1)
     values = (
         np.array(() if column is None else column, dtype)  # A view could keep the whole frame.
