@@ -18,6 +18,7 @@ from rankfold._names import names_role
 
 _START = re.compile(rb"\s*(?:(?://|```)[^\r\n]*[\r\n]\s*)?(\[\s*)?\{\s*[\"']")
 _BETWEEN = re.compile(rb"\}\s*,(?=\s*\{)")  # Two records of an array, or so it seems.
+_OPENING, _COMMA, _CLOSING = map(re.compile, (r"\s*\[\s*", r"\s*,\s*", r"\s*\]\s*\Z"))
 _RUN_BYTES = 1 << 20
 _TYPES = {
     frozenset([str]): pa.large_string(),
@@ -97,16 +98,24 @@ class JsonLines(Grid):
             yield f"{self.name}, record {number}", record
 
     def _array(self) -> Iterator[Any]:
-        """A run at a time, if it can be cut so: millions of records take seconds even to free."""
-        done = 0
-        with suppress(ValueError, RecursionError):
-            for run in self._runs():
-                yield from (records := json.loads(run))
-                done += len(records)
-            return
-        # The parser heeds Ctrl-C only when it calls Python.
-        whole = self._parsed(str(self._text.data, "utf-8"), 1, object_hook=lambda record: record)
-        yield from whole[done:]
+        """A record at a time: millions of them take seconds even to free."""
+        text, decode = str(self._text.data, "utf-8"), json.JSONDecoder().raw_decode
+
+        def past(pattern: re.Pattern[str], at: int, otherwise: str) -> int:
+            if found := pattern.match(text, at):
+                return found.end()
+            raise json.JSONDecodeError(otherwise, text, len(text) - len(text[at:].lstrip()))
+
+        try:
+            at = past(_OPENING, 0, "Expecting value")
+            while True:
+                record, at = decode(text, at)
+                yield record
+                if _CLOSING.match(text, at):
+                    return
+                at = past(_COMMA, at, "Expecting ',' or the array's end")
+        except (json.JSONDecodeError, RecursionError) as error:
+            raise self._fault(error, 1) from None
 
     def _runs(self) -> Iterator[bytes]:
         """The array as shorter ones. A cut inside a record leaves one that is not JSON."""
@@ -122,16 +131,16 @@ class JsonLines(Grid):
         lines = (line for block in blocks for line in io.StringIO(block, newline=None))
         for number, line in enumerate(lines, 1):
             if (line := line.strip()) and not line.startswith(("//", "```")):
-                yield self._text.place(number), self._parsed(line, number)
+                try:
+                    yield self._text.place(number), json.loads(line)
+                except (json.JSONDecodeError, RecursionError) as error:
+                    raise self._fault(error, number) from None
 
-    def _parsed(self, text: str, line: int, **hooks: Any) -> Any:
-        try:
-            return json.loads(text, **hooks)
-        except json.JSONDecodeError as error:
-            place = f"{self._text.place(line + error.lineno - 1)}, character {error.colno}"
-            raise ValueError(f"{place}: this is not JSON ({error.msg})") from None
-        except RecursionError:
-            raise ValueError(f"{self._text.place(line)}: this is nested too deeply") from None
+    def _fault(self, error: Exception, line: int) -> ValueError:
+        if not isinstance(error, json.JSONDecodeError):
+            return ValueError(f"{self._text.place(line)}: this is nested too deeply")
+        place = f"{self._text.place(line + error.lineno - 1)}, character {error.colno}"
+        return ValueError(f"{place}: this is not JSON ({error.msg})")
 
 
 def _as_lines(array: bytes) -> bytes:

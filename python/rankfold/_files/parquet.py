@@ -6,7 +6,7 @@ import bisect
 import functools
 import itertools
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -15,6 +15,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from rankfold._cells import as_objects
 from rankfold._files.batches import (
     CodedColumn,
     MisfitError,
@@ -25,6 +26,8 @@ from rankfold._files.batches import (
 )
 from rankfold._files.grid import SAMPLE_ROWS, Grid
 from rankfold._files.source import Source
+
+_Form = Callable[[list[int]], CodedColumn | NumberColumn]
 
 _BATCH_ROWS = 1 << 16
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
@@ -62,35 +65,41 @@ class Parquet(Grid):
         return [whole[name] for name in names]
 
     def read_roles(self, roles: Mapping[str, int]) -> list[Any]:
-        coded = self.few_valued(roles)
-        return [self._read_role(role, k, k in coded) for role, k in roles.items()]
+        names = {role: self.names[k] for role, k in roles.items()}
+        forms = {role: self._forms(role, k) for role, k in roles.items()}
+        found: dict[str, Any] = {}
+        while untried := [role for role in roles if role not in found and forms[role]]:
+            found |= self._in_batches({role: (names[role], forms[role].pop(0)) for role in untried})
+        return [found[role] if role in found else self.read([k])[0] for role, k in roles.items()]
 
-    def _read_role(self, role: str, position: int, is_coded: bool) -> Any:
-        name = self.names[position]
-        kinds = {part.kind_of(name) for part in self._parts if part.rows}
-        if is_coded and kinds == {"text"}:
-            return self._in_batches(name, CodedColumn)
+    def _forms(self, role: str, position: int) -> list[_Form]:
+        """The ways to gather a column in batches, the smallest first."""
+        kinds = {part.kind_of(self.names[position]) for part in self._parts if part.rows}
+        if kinds == {"text"}:
+            return [CodedColumn] if self.few_valued({role: position}) else []
         allowed, dtypes = _NUMBERS.get(role, (set(), ()))
-        for dtype in dtypes if kinds and kinds <= allowed else ():
-            with suppress(MisfitError):
-                return self._in_batches(name, functools.partial(NumberColumn, dtype=dtype))
-        return self.read([position])[0]
+        fitting = dtypes if kinds and kinds <= allowed else ()
+        return [functools.partial(NumberColumn, dtype=dtype) for dtype in fitting]
 
-    def _in_batches(
-        self, name: str, make: Callable[[list[int]], CodedColumn | NumberColumn]
-    ) -> Any:
+    def _in_batches(self, wanted: dict[str, tuple[str, _Form]]) -> dict[str, Any]:
+        """Without the columns that do not fit their forms."""
         groups = [(p, k) for p in self._parts for k, rows in enumerate(p.group_rows) if rows]
         runs = in_runs(groups, self._threads)
-        column = make([sum(part.group_rows[k] for part, k in run) for run in runs])
+        sizes = [sum(part.group_rows[k] for part, k in run) for run in runs]
+        columns = {role: form(sizes) for role, (_, form) in wanted.items()}
+        misfits = set()
 
-        def fill(run: int) -> Iterator[None]:
-            for part, own in itertools.groupby(runs[run], key=lambda group: group[0]):
-                for cells in part.batches(name, _BATCH_ROWS, [k for _, k in own]):
-                    column.add(run, pa.chunked_array([cells]))
-                    yield
+        def fill(role: str, run: int) -> Iterator[None]:
+            try:
+                for part, own in itertools.groupby(runs[run], key=lambda group: group[0]):
+                    for cells in part.batches(wanted[role][0], _BATCH_ROWS, [k for _, k in own]):
+                        columns[role].add(run, pa.chunked_array([cells]))
+                        yield
+            except MisfitError:
+                misfits.add(role)
 
-        run_all(list(map(fill, range(len(runs)))), self._threads)
-        return column.finish()
+        run_all([fill(role, run) for role in wanted for run in range(len(runs))], self._threads)
+        return {role: column.finish() for role, column in columns.items() if role not in misfits}
 
     def locate(self, row: int) -> str:
         starts = [0, *itertools.accumulate(part.rows for part in self._parts)]
@@ -118,8 +127,8 @@ class _Part:
 
     def sample(self, name: str) -> list[Any]:
         if name not in self._stored:
-            return list(self.read([name])[name][:SAMPLE_ROWS].to_pylist())
-        return list(next(self.batches(name, SAMPLE_ROWS)).to_pylist())
+            return as_objects(self.read([name])[name][:SAMPLE_ROWS])
+        return as_objects(next(self.batches(name, SAMPLE_ROWS)))
 
     def kind_of(self, name: str) -> str:
         stored = self._stored.get(name, pa.null())
