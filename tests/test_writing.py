@@ -1,5 +1,8 @@
 import csv
+import json
+import math
 
+import pyarrow as pa
 import pytest
 from helpers import rows
 from hypothesis import given
@@ -37,3 +40,32 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
     with pytest.raises(ValueError, match="must end in"):
         rf.write_table({"id": [1]}, tmp_path / "out.xlsx")
+
+
+CELLS = st.tuples(
+    st.none() | st.text(),
+    st.none() | st.integers(-(2**63), 2**63 - 1),
+    st.none() | st.floats(),
+    st.none() | st.booleans(),
+)
+
+
+@pytest.mark.parametrize("suffix", ["json", "jsonl"])
+@given(st.lists(CELLS))
+def test_json_holds_what_python_would_write(tmp_path_factory, suffix, cells):
+    kinds = {'a "text"': pa.string(), "whole": pa.int64(), "real": pa.float64(), "?": pa.bool_()}
+    records = [dict(zip(kinds, row, strict=True)) for row in cells]
+    path = tmp_path_factory.getbasetemp() / f"cells.{suffix}"
+    rf.write_table(pa.Table.from_pylist(records, pa.schema(kinds)), path)
+    text = path.read_bytes()
+    found = json.loads(text) if suffix == "json" else list(map(json.loads, text.splitlines()))
+    for record in records:
+        record["real"] = record["real"] if math.isfinite(record["real"] or 0) else None
+    assert repr(found) == repr(records)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "json", "jsonl"])
+def test_the_batches_of_a_long_table_stay_in_order(tmp_path, large, suffix):
+    table = pa.table(large | {"row": range(len(large["user"]))}).select(["row", "rating"])
+    rf.write_table(table, path := tmp_path / f"long.{suffix}")
+    assert rf.read_table(path).to_pydict() == table.to_pydict()

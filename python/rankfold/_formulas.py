@@ -8,12 +8,14 @@ import re
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rankfold._cells import matches, replaced
+from rankfold._cells import matches, may_hold, replaced
 
 _START = r"'*[=+\-@\t\r]"
 
 
 def escaped(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    if not may_hold(text, b"=+-@\t\r"):
+        return text
     is_negative_number = matches(text, r"^-\d+$")
     return pc.if_else(is_negative_number, text, replaced(text, f"^({_START})", r"'\1"))
 

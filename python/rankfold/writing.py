@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import csv
+import functools
 import io
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from decimal import Decimal
 from pathlib import Path
@@ -16,12 +18,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from rankfold import _cells, _formulas, _options
+from rankfold import _cells, _core, _formulas, _options
 from rankfold._table import columns_of
 
 SUFFIXES = (".csv", ".tsv", ".parquet", ".json", ".jsonl")
 
 _BATCH_ROWS = 1 << 16
+_ESCAPED = b'"\\' + bytes(range(32))  # In JSON.
 
 
 def write_table(table: Any, path: str | os.PathLike[str]) -> None:
@@ -82,38 +85,70 @@ def write_to(file: BinaryIO, table: pa.Table, suffix: str) -> None:
 
         pq.write_table(table, file)
     elif suffix == ".jsonl":
-        file.writelines(("\n".join(rows) + "\n").encode() for rows in _as_json(table))
+        file.writelines(_by_batch(table, functools.partial(_as_json, before="", after="\n")))
     elif suffix == ".json":
         file.write(b"[")
-        for number, rows in enumerate(_as_json(table)):
-            file.write((",\n" * (number > 0) + ",\n".join(rows)).encode())
+        file.writelines(_by_batch(table[:1], functools.partial(_as_json, before="", after="")))
+        file.writelines(_by_batch(table[1:], functools.partial(_as_json, before=",\n", after="")))
         file.write(b"]\n")
     else:
         file.writelines(_as_delimited(table, "\t" if suffix == ".tsv" else ","))
 
 
-def _as_json(table: pa.Table) -> Iterator[list[str]]:
-    encode = json.JSONEncoder(ensure_ascii=False, default=_plain).encode
-    for batch in filter(len, table.to_batches(_BATCH_ROWS)):
-        # By way of text, a float32 keeps its short spelling.
-        columns = [
-            c.cast(pa.string()).cast(pa.float64()) if c.type == pa.float32() else c
-            for c in batch.columns
-        ]
-        yield list(map(encode, pa.table(columns, table.column_names).to_pylist()))
+def _by_batch(table: pa.Table, spell: Callable[[pa.RecordBatch], pa.Buffer]) -> Iterator[pa.Buffer]:
+    """A few batches at a time, side by side."""
+    batches, threads = list(filter(len, table.to_batches(_BATCH_ROWS))), _core.default_threads()
+    if len(batches) <= 1:
+        yield from map(spell, batches)
+        return
+    with ThreadPoolExecutor(threads) as pool:
+        for first in range(0, len(batches), 4 * threads):
+            yield from pool.map(spell, batches[first : first + 4 * threads])
+
+
+def _as_json(batch: pa.RecordBatch, before: str, after: str) -> pa.Buffer:
+    parts: list[pa.Array | str] = []
+    for name, cells in zip(batch.schema.names, batch.columns, strict=True):
+        parts += [f"{', ' if parts else before + '{'}{_encode(name)}: ", _json_cells(cells)]
+    records = _joined(*parts, "}" + after)
+    starts, data, _ = _cells.packed(pa.chunked_array([records]))
+    return pa.py_buffer(data[starts[0] : starts[-1]])
+
+
+def _json_cells(cells: pa.Array) -> pa.Array:
+    kind = cells.type
+    if pa.types.is_integer(kind) or pa.types.is_boolean(kind):
+        spelled = cells.cast(pa.large_string())
+    elif kind in (pa.float32(), pa.float64()):
+        spelled = pc.if_else(pc.is_finite(cells), cells, None).cast(pa.large_string())
+        is_whole = pc.ascii_is_decimal(pc.ascii_ltrim(spelled, "-"))
+        spelled = pc.if_else(is_whole, _joined(spelled, ".0"), spelled)
+    elif _cells.is_text(cells) and not _cells.may_hold(pa.chunked_array([cells]), _ESCAPED):
+        spelled = _joined('"', cells.cast(pa.large_string()), '"')
+    else:
+        spelled = pa.array(map(_encode, _cells.as_objects(cells)), pa.large_string())
+    return spelled.fill_null("null")
+
+
+def _joined(*parts: pa.Array | str) -> pa.Array:
+    texts = (pa.scalar(p, pa.large_string()) if isinstance(p, str) else p for p in (*parts, ""))
+    return pc.binary_join_element_wise(*texts)
 
 
 def _plain(cell: Any) -> Any:
     return int(cell) if isinstance(cell, Decimal) and cell == int(cell) else str(cell)
 
 
-def _as_delimited(table: pa.Table, delimiter: str) -> Iterator[bytes]:
+_encode = json.JSONEncoder(ensure_ascii=False, default=_plain).encode
+
+
+def _as_delimited(table: pa.Table, delimiter: str) -> Iterator[bytes | pa.Buffer]:
     for field in table.schema:
         if pa.types.is_nested(field.type):
             raise ValueError(f"the column {field.name!r} holds lists: write Parquet or JSON")
     columns = [_formulas.escaped(c) if _cells.is_text(c) else c for c in table.columns]
     texts = filter(_cells.is_text, columns)
-    needs_quotes = any(pc.any(_cells.matches(text, r'[",;|\t\r\n]')).as_py() for text in texts)
+    needs_quotes = any(_cells.may_hold(text, b'",;|\t\r\n') for text in texts)
     options = pyarrow.csv.WriteOptions(
         include_header=False,
         delimiter=delimiter,
@@ -123,7 +158,9 @@ def _as_delimited(table: pa.Table, delimiter: str) -> Iterator[bytes]:
     names = _formulas.escaped(pa.chunked_array([table.column_names], pa.string())).to_pylist()
     csv.writer(header, delimiter=delimiter, lineterminator="\n").writerow(names)
     yield header.getvalue().encode()
-    for batch in pa.table(columns, table.column_names).to_batches(_BATCH_ROWS):
-        text = pa.BufferOutputStream()
-        pyarrow.csv.write_csv(batch, text, options)
-        yield text.getvalue().to_pybytes()
+
+    def spell(batch: pa.RecordBatch) -> pa.Buffer:
+        pyarrow.csv.write_csv(batch, text := pa.BufferOutputStream(), options)
+        return text.getvalue()
+
+    yield from _by_batch(pa.table(columns, table.column_names), spell)
