@@ -17,6 +17,7 @@ from rankfold._lists import Lists, rules
 
 Self = TypeVar("Self", bound="Base")
 
+KINDS: dict[str, type[Base]] = {}  # Every model, by its name.
 UNKNOWN = dict(_core.Unknown.__members__)
 
 # How to check an option, by its annotation.
@@ -34,6 +35,11 @@ class Base:
 
     seed: int = 0
     threads: int | None = None
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if "_NAME" in vars(cls):
+            KINDS[cls._NAME] = cls
 
     def __post_init__(self) -> None:
         self._model: _core.Model | None = None

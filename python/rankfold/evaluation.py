@@ -117,11 +117,15 @@ def fit_copy(
 ) -> tuple[Estimator, float]:
     """A model of its kind and options, but for these, fitted without a bar; and the seconds."""
     copy = dataclasses.replace(model, **options, progress=False)
-    started = time.perf_counter()
-    copy.fit(train, **side_data)
-    seconds = time.perf_counter() - started
+    seconds = timed_fit(copy, train, **side_data)
     copy.progress = model.progress
     return copy, seconds
+
+
+def timed_fit(model: Estimator, *ratings: Any, **side_data: Any) -> float:
+    started = time.perf_counter()
+    model.fit(*ratings, **side_data)
+    return time.perf_counter() - started
 
 
 def taken_by(model: Estimator, side_data: dict[str, Any]) -> dict[str, Any]:

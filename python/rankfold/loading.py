@@ -6,26 +6,7 @@ import os
 from typing import Any
 
 from rankfold import _core, _options
-from rankfold._base import Base
-from rankfold.content import WTMF, ContentBased, TwoLevelMF
-from rankfold.featured import BayesianMF, SVDpp, TimeSVDpp
-from rankfold.models import (
-    ALS,
-    BPR,
-    SGD,
-    Baseline,
-    GradientDescent,
-    ImplicitALS,
-    ItemKNN,
-    Popular,
-    UserKNN,
-)
-
-_KINDS: tuple[type[Base], ...] = (
-    *(SGD, ALS, GradientDescent, Baseline, ImplicitALS, BPR, Popular),
-    *(TwoLevelMF, ContentBased, UserKNN, ItemKNN, WTMF, SVDpp, TimeSVDpp, BayesianMF),
-)
-KINDS = {kind._NAME: kind for kind in _KINDS}
+from rankfold._base import KINDS
 
 
 def load(path: str | os.PathLike[str], *, mapped: bool = True, threads: int | None = None) -> Any:

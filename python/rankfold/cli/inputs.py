@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import rankfold as rf
 from rankfold import _options
+from rankfold._base import KINDS
 from rankfold.cli import flags
 from rankfold.evaluation import taken_by
-from rankfold.loading import KINDS
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import time
 from argparse import Namespace
 from typing import Any
 
@@ -11,6 +10,7 @@ import rankfold as rf
 from rankfold._metrics import Metrics
 from rankfold.cli import flags, inputs, output
 from rankfold.cli.info import size_of
+from rankfold.evaluation import timed_fit
 from rankfold.tuning import search_options
 
 _USUAL_FOR_RATINGS = ["sgd", "als", "svdpp", "item-knn", "bayesian"]
@@ -21,7 +21,7 @@ _COUNTS = ("count", "cold", "users", "fit_seconds")
 def fit(given: Namespace) -> None:
     train, name, model, side_data = _prepare(given)
     validation = None if given.validation is None else inputs.ratings(given, given.validation)
-    seconds = _timed_fit(model, train, validation, **side_data)
+    seconds = timed_fit(model, train, validation, **side_data)
     model.save(given.output, ratings=not given.without_ratings)
     facts = {"model": name, "train": len(train), "seconds": seconds, "output": given.output}
     lines = {"model": f"{model}, fitted in {seconds:.2f} s", "train": size_of(train)}
@@ -41,7 +41,7 @@ def evaluate(given: Namespace) -> None:
     if given.folds is not None:
         return _cross_validate(given, whole, name, model, side_data)
     train, test = inputs.held_out(given, whole)
-    seconds = _timed_fit(model, train, **side_data)
+    seconds = timed_fit(model, train, **side_data)
     facts = {"model": name, "train": len(train), "seconds": seconds}
     lines = {"model": f"{model}, fitted in {seconds:.2f} s", "train": size_of(train)}
     return _report_scores(given, model, test, facts, lines)
@@ -109,12 +109,6 @@ def _prepare(given: Namespace) -> tuple[rf.Ratings, str, rf.Estimator, dict[str,
 def _by_class(models: dict[str, rf.Estimator]) -> dict[str, rf.Estimator]:
     """Named as the baselines are, with the options that were written beside each."""
     return {type(m).__name__ + "".join(spec.partition(":")[1:]): m for spec, m in models.items()}
-
-
-def _timed_fit(model: rf.Estimator, *ratings: Any, **side_data: Any) -> float:
-    started = time.perf_counter()
-    model.fit(*ratings, **side_data)
-    return time.perf_counter() - started
 
 
 def _check_metrics(names: list[str] | str | None) -> None:
