@@ -127,3 +127,13 @@ def test_two_matrices_of_one_mat_file(tmp_path, capsys):
 def test_an_error_is_one_line(path, capsys, flags, message):
     assert main(["evaluate", path, *flags.split()]) == 1
     assert re.fullmatch(f"rankfold: error: .*{message}.*\n", capsys.readouterr().err)
+
+
+def test_the_command_reads_nanoseconds_without_loading_pandas(tmp_path, columns):
+    times = pd.to_datetime(1_600_000_000_000_000_001 + np.arange(12_000) * 10**9)
+    pd.DataFrame(columns | {"time": times}).to_parquet(path := tmp_path / "r.parquet")
+    command = ["-X", "importtime", "-m", "rankfold", "evaluate", path, "--split", "time", "--json"]
+    done = subprocess.run([sys.executable, *command], capture_output=True, text=True, check=True)
+    train, test = rf.split_by_time(rf.read_ratings(path))
+    assert json.loads(done.stdout)["rmse"] == rf.evaluate(rf.SGD().fit(train), test)["rmse"]
+    assert "pandas.core" not in done.stderr

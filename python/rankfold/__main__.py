@@ -1,3 +1,3 @@
-from rankfold.cli import main
+from rankfold.cli import run
 
-raise SystemExit(main())
+raise SystemExit(run())

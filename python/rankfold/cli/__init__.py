@@ -16,6 +16,21 @@ from rankfold.cli.output import check_outputs
 from rankfold.cli.parser import build_parser
 
 
+class _WithoutPandas:
+    """Arrow imports pandas wherever it is installed, which takes longer than most commands."""
+
+    @staticmethod
+    def find_spec(name: str, path: object, target: object = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError("the rankfold command does without pandas", name=name)
+
+
+def run() -> int:
+    """As `main`, for a process that does nothing else."""
+    sys.meta_path.insert(0, _WithoutPandas())
+    return main()
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
     try:

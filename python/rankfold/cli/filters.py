@@ -9,6 +9,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from rankfold._cells import as_objects
 from rankfold._files.grid import NoRowsError
 from rankfold.cli import flags, ids, inputs
 from rankfold.ratings import warn
@@ -54,7 +55,7 @@ def _picked(given: Namespace, table: pa.Table, path: str) -> pa.Table:
     matching = [k for k, name in enumerate(names, 1) if name.casefold() == where.casefold()]
     if not matching:
         raise ValueError(f"{path}: there is no column {where!r} among {', '.join(names)}")
-    cells = table[matching[0]].to_pylist()
+    cells = as_objects(table[matching[0]])
     truths = list(map(_truth, cells))
     if None in truths:
         odd = cells[truths.index(None)]
@@ -68,7 +69,7 @@ def _refuse_stock(given: Namespace, table: pa.Table, path: str) -> None:
         if (
             _STOCK.search(name)
             and not given.every_row
-            and len(set(map(_truth, cells.to_pylist()))) > 1
+            and len(set(map(_truth, as_objects(cells)))) > 1
         ):
             raise ValueError(
                 f"{path}: its column {name!r} tells its rows apart: give it to --among with "
