@@ -50,7 +50,8 @@ def surprise_trainset(train):
 
 
 def surprise_rmse(model, trainset, test):
-    model.fit(trainset)
+    if trainset is not None:  # Or else it is fitted already.
+        model.fit(trainset)
     pairs = zip(test.user, test.item, strict=True)
     return rmse([model.predict(user, item).est for user, item in pairs], test.rating)
 

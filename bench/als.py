@@ -23,10 +23,10 @@ class Cmfrec:
         self.test = test
         self.threads = threads
 
-    def fit(self, rank, penalty, steps):
+    def fit(self, rank, penalty, steps, epochs=EPOCHS):
         """The penalty is scaled by a row's count, which scores better than a constant one."""
         model = cmfrec.CMF(
-            k=rank, lambda_=penalty, scale_lam=True, niter=EPOCHS, use_cg=True, max_cg_steps=steps,
+            k=rank, lambda_=penalty, scale_lam=True, niter=epochs, use_cg=True, max_cg_steps=steps,
             finalize_chol=False, use_float=True, precompute_for_predictions=False,
             nthreads=self.threads,
         )  # fmt: skip

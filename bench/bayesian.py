@@ -2,7 +2,7 @@
 
 import statistics
 import time
-from functools import partial
+from functools import cache, partial
 
 import myfm
 import numpy as np
@@ -14,6 +14,7 @@ from workloads import DATA, movielens_1m, race, rmse
 
 import rankfold as rf
 
+MYFM_SWEEPS, MYFM_BURN_IN = (12, 25, 50, 100, 200), 5
 SIDE_FILES = {
     "MovieLens 1M": ("ml-1m/users.dat", "ml-1m/movies.dat", "ml-1m/text.csv.gz"),
     "MovieLens 100K u1": ("ml-100k/u.user", "ml-100k/u.item", "ml-100k/text.csv"),
@@ -27,8 +28,10 @@ def relation(own, other, rows, columns):
     return scipy.sparse.hstack([scipy.sparse.identity(rows), scales @ rated], "csr")
 
 
-def myfm_run(train, test):
-    """The seconds of its fit alone, and its RMSE."""
+@cache
+def myfm_curve():
+    """Sweeps, their seconds, and the RMSE of the samples so far, from one fit on MovieLens 1M."""
+    _, train, test = movielens_1m()
     users, items = (max(train[role].max(), test[role].max()) + 1 for role in ("user", "item"))
     sides = {
         "user": relation(train["user"], train["item"], users, items),
@@ -37,18 +40,20 @@ def myfm_run(train, test):
     blocks, test_blocks = (
         [myfm.RelationBlock(part[role], sides[role]) for role in sides] for part in (train, test)
     )
-    start = time.perf_counter()
+    ends = [time.perf_counter()]
     model = myfm.MyFMRegressor(rank=32).fit(
         None,
         train["rating"],
         blocks,
-        n_iter=200,
-        n_kept_samples=195,
+        n_iter=MYFM_SWEEPS[-1],
+        n_kept_samples=MYFM_SWEEPS[-1] - MYFM_BURN_IN,
         group_shapes=[users, items, items, users],
-        callback=lambda *_: (False, None),
+        callback=lambda *_: (ends.append(time.perf_counter()) or False, None),
     )
-    seconds = time.perf_counter() - start
-    return seconds, rmse(model.predict(None, test_blocks).clip(1, 5), test["rating"])
+    nothing = scipy.sparse.csr_matrix((len(test["rating"]), 0))
+    scores = [sample.predict_score(nothing, test_blocks) for sample in model.predictor_.samples]
+    means = {n: np.mean(scores[: n - MYFM_BURN_IN], 0).clip(1, 5) for n in MYFM_SWEEPS}
+    return [(n, ends[n] - ends[0], rmse(means[n], test["rating"])) for n in MYFM_SWEEPS]
 
 
 def our_rmse(model, train, test):
@@ -77,7 +82,7 @@ def against_peers(settings):
     short = {"threads": settings.threads, "epochs": 40}
     yield from rows(
         "myFM",
-        *myfm_run(train, test),
+        *myfm_curve()[-1][1:],
         *(rf.BayesianMF(**options, progress=False) for options in [*choices, short]),
     )
 

@@ -4,12 +4,17 @@ import argparse
 import pkgutil
 import platform
 
+import page
 from workloads import DATA
 
 import rankfold as rf
 
 # Each is imported when it runs, so that it needs only its own peers.
 SUITES = {
+    "machine": "machine:describe",
+    "chart": "chart:error_against_time",
+    "headline": "headline:to_libmfs_best",
+    "netflix": "scale:netflix",
     "sgd": "sgd:against_libmf",
     "threads": "sgd:scaling",
     "als": "als:against_cmfrec",
@@ -31,10 +36,8 @@ SUITES = {
     "ranking": "accuracy:against_implicit",
     "reading": "reading:against_pandas",
     "processes": "reading:processes",
-    "workflow": "workflow:steps",
-    "interfaces": "interfaces:operations",
+    "operations": "operations:every_operation",
     "interrupts": "interrupts:waits",
-    "netflix": "scale:netflix",
     "memory": "scale:memory",
     "sparse": "scale:sparse",
     "estimates": "estimates:more_cores",
@@ -51,8 +54,13 @@ def main():
     parser.add_argument("--items", type=int, help="default: by the root of the ratings")
     parser.add_argument("--ranks", type=int, nargs="+", help="default: three for each suite")
     parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--repeats", type=int, default=5)
-    parser.add_argument("--only", default="", help="a pattern for the calls of `interrupts`")
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--write", action="store_true", help=f"put the tables in {page.PAGE.name}")
+    some = parser.add_argument_group("for a part of `operations` or `interrupts`")
+    some.add_argument("--only", default="", help="a pattern for the calls' names")
+    some.add_argument("--sizes", type=int, nargs="+")
+    some.add_argument("--shapes", nargs="+")
+    some.add_argument("--beside", nargs="*", choices=["peer", "cpp"], default=["peer", "cpp"])
     settings = parser.parse_args()
     if unknown := set(settings.suites) - set(SUITES):
         parser.error(f"no such suite: {', '.join(unknown)}")
@@ -62,10 +70,12 @@ def main():
         print(f"No real ratings at {DATA} (RANKFOLD_DATA): only generated ones are used.")
     for name in settings.suites or SUITES:
         print(f"\n## {name}\n")
-        for number, row in enumerate(pkgutil.resolve_name(SUITES[name])(settings)):
-            if number == 0:
-                print(f"| {' | '.join(row)} |\n|{'---|' * len(row)}")
-            print(f"| {' | '.join(map(str, row.values()))} |", flush=True)
+        lines = []
+        for line in page.lines_of(pkgutil.resolve_name(SUITES[name])(settings)):
+            print(line, end="", flush=True)
+            lines.append(line)
+        if settings.write and lines:
+            page.write(name, lines)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +18,10 @@ from workloads import SHAPES, columns_of, parquet_of, race
 
 RANK = 64
 SCORED_USERS = 3000
+GRIDS = {  # For LIBMF.
+    "Netflix": {"penalties": (0.02, 0.03, 0.04), "steps": (0.05, 0.1), "bins": (20, 40, 80)},
+    "Sparse": {"penalties": (0.1, 0.2, 0.3, 0.5), "steps": (0.05, 0.1), "bins": (8, 20, 64)},
+}
 
 FILE_TO_MODEL = """
 import re, sys, time, rankfold as rf
@@ -30,11 +34,17 @@ print(len(ratings), read - start, time.perf_counter() - read, int(peak) * 1024)
 """
 
 
-def beside_libmf(shape, settings, *also, **grids):
-    """A row for the table; then the seconds of our fit, and of those that run `also`."""
+@lru_cache(1)
+def with_tuned_libmf(shape, threads):
     train, test = map(columns_of, parquet_of(shape))
-    peer = sgd.Libmf(train, test, RANK, settings.threads)
-    peer.tune(**grids)
+    peer = sgd.Libmf(train, test, RANK, threads)
+    peer.tune(**GRIDS[shape])
+    return train, test, peer
+
+
+def beside_libmf(shape, settings, *also):
+    """A row for the table; then the seconds of our fit, and of those that run `also`."""
+    train, test, peer = with_tuned_libmf(shape, settings.threads)
     (ours, models), (theirs, peer_models), *others = race(
         settings.repeats, partial(sgd.fit, train, RANK, settings.threads), peer.fit, *also
     )
@@ -50,14 +60,8 @@ def beside_libmf(shape, settings, *also, **grids):
 
 def netflix(settings):
     small = partial(sgd.fit, columns_of(parquet_of("10M")[0]), RANK, settings.threads)
-    row, *seconds = beside_libmf(
-        "Netflix",
-        settings,
-        small,
-        penalties=(0.02, 0.03, 0.04),
-        steps=(0.05, 0.1),
-        bins=(20, 40, 80),
-    )
+    row, *seconds = beside_libmf("Netflix", settings, small)
+    with_tuned_libmf.cache_clear()
     large, small = (
         1e9 * s / SHAPES[shape][2] for s, shape in zip(seconds, ("Netflix", "10M"), strict=True)
     )
@@ -68,9 +72,8 @@ def netflix(settings):
 
 
 def sparse(settings):
-    yield beside_libmf(
-        "Sparse", settings, penalties=(0.1, 0.2, 0.3, 0.5), steps=(0.05, 0.1), bins=(8, 20, 64)
-    )[0]
+    yield beside_libmf("Sparse", settings)[0]
+    with_tuned_libmf.cache_clear()
     train, test = map(columns_of, parquet_of("Sparse"))
     is_scored = test["user"] < np.unique(test["user"])[SCORED_USERS]
     events = Events(

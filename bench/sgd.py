@@ -35,7 +35,7 @@ class Libmf:
     def fit(self, **changes):
         chosen = self.tuned | changes
         penalty = chosen.pop("penalty")
-        model = mf.MF(**self.options, **chosen, lambda_p2=penalty, lambda_q2=penalty)
+        model = mf.MF(**self.options | chosen, lambda_p2=penalty, lambda_q2=penalty)
         model.fit(self.triples)
         return model.model
 
@@ -78,11 +78,8 @@ def against_libmf(settings):
         for rank in settings.ranks or RANKS:
             peer = Libmf(train, test, rank, settings.threads)
             peer.tune()
-            goal = peer.score(peer.fit())
-            ours = partial(fit, train, rank, settings.threads)
-            enough = next((n for n in range(1, EPOCHS) if score(ours(n), test) <= goal), EPOCHS)
-            (full, models), (short, _), (theirs, peer_models) = race(
-                settings.repeats, ours, partial(ours, enough), peer.fit
+            (full, models), (theirs, peer_models) = race(
+                settings.repeats, partial(fit, train, rank, settings.threads), peer.fit
             )
             yield {
                 "Data": name,
@@ -90,8 +87,6 @@ def against_libmf(settings):
                 "rankfold": f"{full:.3f} s, {score(models[0], test):.4f}",
                 "LIBMF": f"{theirs:.3f} s, {statistics.median(map(peer.score, peer_models)):.4f}",
                 "Ratio": f"{theirs / full:.1f}x",
-                "To LIBMF's RMSE": f"{enough} epochs, {short:.3f} s",
-                "Its ratio": f"{theirs / short:.1f}x",
                 "LIBMF's penalty, step, bins": ", ".join(map(str, peer.tuned.values())),
             }
 
