@@ -93,7 +93,7 @@ def same_bits(first, second):
         pairs = first.ratings_
         if not np.array_equal(first.predict(pairs), second.predict(pairs)):
             return False
-    return all(map(np.array_equal, parameters(first), parameters(second)))
+    return all(map(np.array_equal, parameters(first), parameters(second), strict=True))
 
 
 def run_python(code, **environment):

@@ -1,6 +1,6 @@
 """Numbers and times, however they are spelled."""
 
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 
 import numpy as np
 import pytest
@@ -105,9 +105,7 @@ def test_a_whole_column_decides_its_unit(name, cells, seconds):
 )
 def test_dates_come_back_or_are_called_unclear(moments, form):
     cells = [moment.strftime(form) for moment in moments]
-    expected = [
-        moment.replace(microsecond=0, tzinfo=timezone.utc).timestamp() for moment in moments
-    ]
+    expected = [moment.replace(microsecond=0, tzinfo=UTC).timestamp() for moment in moments]
     assert converted("time", cells, dayfirst=form.startswith("%d")) == expected
     try:
         found = converted("time", cells)

@@ -119,7 +119,7 @@ def test_in_joblibs_workers(backend, large):
     expected = [pickle.loads(pickle.dumps(model)).fit(ratings) for model in models]
     work = joblib.Parallel(2, backend=backend, timeout=100)
     fitted = work(joblib.delayed(model.fit)(ratings) for model in models)
-    assert all(map(same_bits, fitted, expected))
+    assert all(map(same_bits, fitted, expected, strict=True))
     users = np.tile(large["user"], 2)  # joblib maps an array of this size, read-only.
     found = work(joblib.delayed(model.predict)(users, 3) for model in fitted)
     assert np.array_equal(found, [model.predict(users, 3) for model in expected])

@@ -3,7 +3,7 @@
 import csv
 import io
 import warnings
-from datetime import date, datetime, timedelta, timezone
+from datetime import UTC, date, datetime, timedelta
 
 from helpers import rows
 from hypothesis import given, settings
@@ -72,7 +72,7 @@ def test_ratings(tmp_path_factory, style, user, item, count):
     names = ["user id", "movie_id", "rating", "date"]
     path = resaved(tmp_path_factory.getbasetemp() / "resaved.csv", names, lines, style)
     found = {(str(u), str(i), r, t) for u, i, r, t in rows(quietly(rf.read_ratings, path))}
-    seconds = (datetime(*day.timetuple()[:3], tzinfo=timezone.utc).timestamp() for *_, day in lines)
+    seconds = (datetime(*day.timetuple()[:3], tzinfo=UTC).timestamp() for *_, day in lines)
     assert found == {(*line[:3], time) for line, time in zip(lines, seconds, strict=True)}
 
 

@@ -12,7 +12,7 @@ jobs:
   test:
     name: Linters, tests and a short run of the fuzzer
     runs-on: ubuntu-24.04
-    container: python:3.11-bookworm
+    container: python:3.15-bookworm
     steps:
       - uses: actions/checkout@v6
         with:
@@ -23,7 +23,7 @@ jobs:
   sanitizers:
     name: The sanitizers, and the fuzzer
     runs-on: ubuntu-24.04
-    container: python:3.11-bookworm
+    container: python:3.15-bookworm
     steps:
       - uses: actions/checkout@v6
         with:
@@ -32,23 +32,10 @@ jobs:
       - run: .ci/sanitize address
       - run: .ci/sanitize thread
 
-  oldest:
-    name: The oldest Python and dependencies
-    runs-on: ubuntu-24.04
-    steps:
-      - uses: actions/checkout@v6
-        with:
-          persist-credentials: false
-      - uses: actions/setup-python@v6
-        with:
-          python-version: "3.10"
-      - run: pip install --constraint .ci/oldest.txt ".[test]"
-      - run: pytest
-
   emulated:
     name: Other processors, and Windows under Wine
     runs-on: ubuntu-24.04
-    container: python:3.11-bookworm
+    container: python:3.15-bookworm
     steps:
       - uses: actions/checkout@v6
         with:

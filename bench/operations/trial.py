@@ -39,7 +39,7 @@ def timed(job):
     start = time.perf_counter()
     try:
         job()
-    except (TimeoutError, subprocess.TimeoutExpired):
+    except TimeoutError, subprocess.TimeoutExpired:
         return timed(job)
     return time.perf_counter() - start
 

@@ -7,9 +7,6 @@
 True
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
-
 from rankfold._base import NotFittedError
 from rankfold._core import (
     DivergenceError,
@@ -48,34 +45,12 @@ from rankfold.splits import (
     split_random,
 )
 
-# These are imported on first use, so that a process that only serves a model starts sooner.
-_LAZY = {
-    "comparison": ("Comparison", "compare"),
-    "datasets": (),
-    "evaluation": ("cross_validate", "evaluate"),
-    "plots": (),
-    "tuning": ("Tuning", "search_space", "tune"),
-    "writing": ("write_table",),
-}
-
-if TYPE_CHECKING:
-    from rankfold import datasets, plots
-    from rankfold.comparison import Comparison, compare
-    from rankfold.evaluation import cross_validate, evaluate
-    from rankfold.tuning import Tuning, search_space, tune
-    from rankfold.writing import write_table
-else:
-
-    def __getattr__(name: str) -> Any:
-        for module, names in _LAZY.items():
-            if name == module or name in names:
-                loaded = import_module(f"rankfold.{module}")
-                return loaded if name == module else getattr(loaded, name)
-        raise AttributeError(f"module 'rankfold' has no attribute {name!r}")
-
-    def __dir__() -> list[str]:
-        return __all__
-
+# A process that only serves a model starts sooner without these.
+lazy from rankfold import datasets, plots
+lazy from rankfold.comparison import Comparison, compare
+lazy from rankfold.evaluation import cross_validate, evaluate
+lazy from rankfold.tuning import Tuning, search_space, tune
+lazy from rankfold.writing import write_table
 
 __all__ = [
     "ALS",

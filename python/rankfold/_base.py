@@ -1,13 +1,11 @@
 """What all that is fitted has: checked options, and one core model that is swapped whole."""
 
-from __future__ import annotations
-
 import dataclasses
 import os
 import threading
 from collections.abc import Callable
 from enum import Enum
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Self, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,13 +13,11 @@ from numpy.typing import NDArray
 from rankfold import _core, _options
 from rankfold._lists import Lists, rules
 
-Self = TypeVar("Self", bound="Base")
-
 KINDS: dict[str, type[Base]] = {}  # Every model, by its name.
 UNKNOWN = dict(_core.Unknown.__members__)
 
 # How to check an option, by its annotation.
-_CHECKS = {"int": _options.whole, "float": _options.real, "bool": _options.flag}
+_CHECKS = {int: _options.whole, float: _options.real, bool: _options.flag}
 _NOT_SAVED = ("threads", "progress")  # They belong to a machine, not to a model.
 
 
@@ -70,14 +66,14 @@ class Base:
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_last_lists": None, "_locks": {}}
 
-    def _swap(self: Self, make: Callable[[], _core.Model]) -> Self:
+    def _swap(self, make: Callable[[], _core.Model]) -> Self:
         """Writers take turns. Each process has a lock, since a child could inherit a shut one."""
         with self._locks.setdefault(os.getpid(), threading.Lock()):
             self._model, self._last_lists = make(), None
         return self
 
     @classmethod
-    def _of(cls: type[Self], model: _core.Model, threads: int | None) -> Self:
+    def _of(cls, model: _core.Model, threads: int | None) -> Self:
         """Around a loaded model, with the options that it was fitted with."""
         options = model.options
         names = (field.name for field in dataclasses.fields(cls) if field.name not in _NOT_SAVED)
@@ -101,7 +97,7 @@ class Base:
         self, options: _core.Options, field: dataclasses.Field[Any], value: Any
     ) -> None:
         """Sets a number, a flag or a choice. A model with another kind of option overrides this."""
-        kind = str(field.type).removesuffix(" | None")
+        kind = kind_of(field)
         if field.name == "seed":
             value = _options.seed(value)
         elif kind in _CHECKS:
@@ -138,3 +134,8 @@ class Base:
             _options.choice("unknown", unknown, UNKNOWN),
             _options.threads(self.threads),
         )
+
+
+def kind_of(option: dataclasses.Field[Any]) -> Any:
+    """Its annotation, without ``| None``."""
+    return next(iter(get_args(option.type)), option.type)

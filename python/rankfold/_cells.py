@@ -3,8 +3,6 @@
 A cell that cannot be converted raises ``CellError(row, role, problem)``.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Sequence
 from numbers import Integral
@@ -53,7 +51,7 @@ def id_array(given: NDArray[Any]) -> pa.Array:
     for kind in (pa.uint64(), pa.decimal128(38), pa.decimal256(76)):
         try:
             return pa.array(given, kind)
-        except (pa.ArrowInvalid, OverflowError):
+        except pa.ArrowInvalid, OverflowError:
             continue
     return pa.array(map(str, given))
 
@@ -78,7 +76,7 @@ def as_integers_if_all(text: pa.ChunkedArray) -> pa.ChunkedArray:
 def to_arrow(column: Any) -> pa.ChunkedArray:
     try:
         return _plain_arrow(column)
-    except (pa.ArrowException, OverflowError):  # Python objects of mixed types.
+    except pa.ArrowException, OverflowError:  # Python objects of mixed types.
         return _plain_arrow([None if cell is None else str(cell) for cell in column])
 
 
@@ -92,7 +90,7 @@ def as_coded(column: Any) -> Coded | None:
         return None
     try:
         cells = _as_it_is(column).unify_dictionaries()
-    except (pa.ArrowException, OverflowError):
+    except pa.ArrowException, OverflowError:
         return None
     if cells.null_count or not len(cells):
         return None
@@ -131,7 +129,7 @@ def _id_cells(column: Any, role: str) -> tuple[pa.ChunkedArray, bool]:
         cells = _plain_arrow(column)
         if not pa.types.is_binary(cells.type):
             return cells, False
-    except (pa.ArrowException, OverflowError):
+    except pa.ArrowException, OverflowError:
         pass
     spelled: list[str | None] = []
     for row, cell in enumerate(column):

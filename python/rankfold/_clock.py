@@ -1,7 +1,5 @@
 """Times that are given as numbers, in seconds since 1970 wherever their unit is plain."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,7 +14,7 @@ def in_seconds(times: NDArray[np.float64], name: object) -> NDArray[np.float64]:
         if is_in_range and (spelled := _from_digits(times, scale)) is not None:
             return spelled
     if 1e11 <= high < 1e20:
-        return _from_fractions(times, high)
+        return _from_fractions(times, float(high))
     if "date" in str(name).lower() and 20_000 <= low <= high < 80_000:
         return np.round((times - _SPREADSHEET_1970) * 86_400, 3)
     return times
@@ -45,7 +43,8 @@ def _from_digits(times: NDArray[np.float64], scale: int) -> NDArray[np.float64] 
     if not (is_real & (hour < 24) & (minute < 60) & (second < 60)).all() or (times % 1 > 0).any():
         return None
     seconds = ((days.astype(np.int64) * 24 + hour) * 60 + minute) * 60 + second
-    return np.where(np.isnan(times), np.nan, seconds)
+    found: NDArray[np.float64] = np.where(np.isnan(times), np.nan, seconds)
+    return found
 
 
 def _pairs(digits: NDArray[np.int64]) -> tuple[NDArray[np.int64], ...]:

@@ -1,20 +1,16 @@
 """A long column of few values, held as those and a code for each row. What is done to the values
 alone costs next to nothing."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy import pyarrow as pa
 
 from rankfold._core import CellError
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 
 @dataclass

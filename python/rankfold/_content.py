@@ -1,7 +1,5 @@
 """Items' texts and vectors, in whatever form they come, on their way into the core."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from numbers import Real
@@ -12,6 +10,8 @@ import numpy as np
 from rankfold import _core, _options
 from rankfold._names import names_ids, names_role, starts_with_row_numbers
 from rankfold._table import Table, columns_of, unwrapped
+lazy from rankfold import _cells
+lazy from rankfold._words import words_of
 
 _FORMS = "a mapping from {1} id to {0}, or a table whose first column is the id"
 
@@ -25,8 +25,6 @@ def content_of(item_text: Any, item_vectors: Any, threads: int | None) -> _core.
 
 
 def of_texts(item_text: Any, threads: int | None) -> _core.Content:
-    from rankfold import _cells
-    from rankfold._words import words_of
 
     ids, _, columns = by_id(item_text, "item_text", "text")
     rows = zip(*map(_as_list, columns), strict=True)

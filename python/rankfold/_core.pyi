@@ -1,28 +1,28 @@
 import enum
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 __version__: str
 
-_Floats: TypeAlias = NDArray[np.float32]
-_Text: TypeAlias = tuple[NDArray[np.int64], NDArray[np.uint8], bool]  # Offsets, bytes, numerals.
-_Pair: TypeAlias = tuple[Ratings, Ratings]
-_List: TypeAlias = tuple[NDArray[np.int32], _Floats]
-Ids: TypeAlias = NDArray[np.int64] | NDArray[np.int32] | _Text  # For annotations only.
-Rules: TypeAlias = tuple[Ids | None, Ids | None, bool]  # Likewise: among, exclude, include_seen.
-Pairs: TypeAlias = (  # Likewise; or one user and one item.
+type _Floats = NDArray[np.float32]
+type _Text = tuple[NDArray[np.int64], NDArray[np.uint8], bool]  # Offsets, bytes, numerals.
+type _Pair = tuple[Ratings, Ratings]
+type _List = tuple[NDArray[np.int32], _Floats]
+type Ids = NDArray[np.int64] | NDArray[np.int32] | _Text  # For annotations only.
+type Rules = tuple[Ids | None, Ids | None, bool]  # Likewise: among, exclude, include_seen.
+type Pairs = (  # Likewise; or one user and one item.
     Ratings | tuple[Ids, Ids, NDArray[np.float64] | None] | tuple[int | str, int | str]
 )
-_Coded: TypeAlias = tuple[Ids, NDArray[np.int32] | None]  # With codes, if it has any.
-_Positions: TypeAlias = tuple[IdMap, NDArray[np.int32], NDArray[np.int64]]  # And counts.
-Columns: TypeAlias = tuple[  # Likewise: users, items, ratings, times, weights.
+type _Coded = tuple[Ids, NDArray[np.int32] | None]  # With codes, if it has any.
+type _Positions = tuple[IdMap, NDArray[np.int32], NDArray[np.int64]]  # And counts.
+type Columns = tuple[  # Likewise: users, items, ratings, times, weights.
     _Coded, _Coded, _Floats | None, NDArray[np.float64] | None, _Floats | None
 ]
-_Features: TypeAlias = dict[str, Content]
+type _Features = dict[str, Content]
 
 class CellError(ValueError): ...
 class DivergenceError(ValueError): ...

@@ -1,7 +1,5 @@
 """Dates as seconds since 1970: in UTC, unless they give a zone."""
 
-from __future__ import annotations
-
 import re
 from contextlib import suppress
 from datetime import datetime

@@ -1,7 +1,5 @@
 """Rows of text, aligned for a terminal or marked up for a notebook."""
 
-from __future__ import annotations
-
 import html
 import unicodedata
 from collections.abc import Sequence
@@ -16,7 +14,9 @@ def aligned(rows: Sequence[Sequence[str]], is_text: Sequence[bool]) -> str:
         gap = " " * (width - _width(cell))
         return cell + gap if to_left else gap + cell
 
-    return "\n".join("  ".join(map(padded, row, widths, is_text)).rstrip() for row in cells)
+    return "\n".join(
+        "  ".join(map(padded, row, widths, is_text, strict=False)).rstrip() for row in cells
+    )
 
 
 def as_html(rows: Sequence[Sequence[str]], caption: str) -> str:

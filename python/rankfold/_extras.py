@@ -1,7 +1,5 @@
 """The packages that only some calls need."""
 
-from __future__ import annotations
-
 import importlib
 from typing import Any
 

@@ -1,7 +1,5 @@
 """One column of features, as numbers or as tags."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

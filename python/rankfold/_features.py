@@ -1,7 +1,5 @@
 """A table of users' or items' features, on its way into the core: one content for each column."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Mapping
 from typing import Any

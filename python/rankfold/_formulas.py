@@ -1,8 +1,6 @@
 """Text that a spreadsheet would run gets an apostrophe in front when written, and loses it when
 read. So does such text that has apostrophes already, which makes the round trip exact."""
 
-from __future__ import annotations
-
 import re
 
 import pyarrow as pa

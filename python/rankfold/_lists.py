@@ -1,22 +1,19 @@
 """Top-N lists and explanations, in the caller's own ids."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Set, ValuesView
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy import pyarrow as pa
 
 from rankfold import _core
 from rankfold._table import Table, given_ids, id_column
 from rankfold.explanation import Explanation
 from rankfold.ratings import warn, warn_of_unrated
+lazy from rankfold._cells import as_given, id_array
 
-if TYPE_CHECKING:
-    import pyarrow as pa
-
-Listed: TypeAlias = tuple[NDArray[Any], NDArray[np.float32]]  # Ids and scores.
+type Listed = tuple[NDArray[Any], NDArray[np.float32]]  # Ids and scores.
 
 
 def rules(among: Any, exclude: Any, include_seen: bool) -> _core.Rules:
@@ -99,9 +96,6 @@ class Lists:
         return Explanation(*parts[:4], self._items.take(parts[4]), *parts[5:])
 
     def for_all(self, users: Any, n: int, rules: _core.Rules, *how: Any) -> pa.Table:
-        import pyarrow as pa
-
-        from rankfold._cells import as_given, id_array
 
         self.check_seen(rules)
         asked = _any_ids(users, "users")

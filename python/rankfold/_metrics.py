@@ -1,7 +1,5 @@
 """A checked choice of metrics, and what they come to. docs/evaluation.md has the formulas."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from typing import Any

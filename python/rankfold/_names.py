@@ -1,7 +1,5 @@
 """What a cell, or a row of them, is likely to be: a column's name, a total or a number."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping, Sequence
 

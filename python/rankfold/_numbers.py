@@ -1,7 +1,5 @@
 """Columns of any type as numbers, however a spreadsheet or a locale has spelled them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from contextlib import suppress

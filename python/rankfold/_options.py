@@ -1,17 +1,12 @@
 """Checks on the types of options. Their ranges are checked in C++."""
 
-from __future__ import annotations
-
 import numbers
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
-def choice(name: str, value: object, choices: Mapping[str, T]) -> T:
+def choice[T](name: str, value: object, choices: Mapping[str, T]) -> T:
     if isinstance(value, str) and value in choices:
         return choices[value]
     raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}")

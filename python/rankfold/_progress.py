@@ -1,18 +1,15 @@
 """Watching a fit: a bar that appears only once it has proved slow, and a deadline."""
 
-from __future__ import annotations
-
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
+
+lazy from tqdm import tqdm
 
 from rankfold import _core
-
-T = TypeVar("T")
 
 _QUIET_SECONDS = 1.0
 _deadline: ContextVar[float | None] = ContextVar("deadline", default=None)
@@ -32,12 +29,12 @@ def fits_until(deadline: float) -> Iterator[None]:
         _deadline.reset(token)
 
 
-def counted(steps: Iterable[T], total: int | None, unit: str, wanted: bool | None) -> Iterable[T]:
+def counted[T](
+    steps: Iterable[T], total: int | None, unit: str, wanted: bool | None
+) -> Iterable[T]:
     """The steps, with a bar as `progress_bar` shows one."""
     if not is_watched(wanted):
         return steps
-    from tqdm import tqdm
-
     delay = 0 if wanted else _QUIET_SECONDS
     bar: Iterable[T] = tqdm(steps, total=total, unit=unit, delay=delay, leave=False)
     return bar
@@ -59,9 +56,7 @@ def progress_bar(
         nonlocal bar
         if time.monotonic() < show_at:
             return
-        if bar is None:
-            from tqdm import tqdm  # Its text bar needs no widgets in a notebook.
-
+        if bar is None:  # The text bar needs no widgets in a notebook.
             bar = tqdm(desc=title, total=epochs, initial=epoch.number, unit="epoch")
         scores = {
             "train RMSE": epoch.train_rmse,

@@ -1,11 +1,8 @@
 """Which column holds the users, the items, the ratings, the times and the weights; or the ids."""
 
-from __future__ import annotations
-
 import numbers
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TypeAlias
 
 from rankfold._names import (
     INDEX_NAMES,
@@ -20,7 +17,7 @@ from rankfold._names import (
 )
 
 #: A column's name or position. None: find it. False: there is none.
-Choice: TypeAlias = str | int | bool | None
+type Choice = str | int | bool | None
 
 _CLOCK = re.compile(r"(1899-12-3\d )?\d\d?:\d\d.*")  # A spreadsheet dates it to its day 0.
 

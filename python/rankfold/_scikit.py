@@ -1,18 +1,16 @@
 """What scikit-learn's ``clone``, searches and cross-validation ask of a model."""
 
-from __future__ import annotations
-
 import dataclasses
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any, Self
 
 import numpy as np
+lazy from sklearn.utils import InputTags, RegressorTags, Tags, TargetTags
 
 from rankfold._table import columns_of, from_frame
 from rankfold.ratings import Ratings, as_ratings, build
 from rankfold.serving import Serving
-
-Self = TypeVar("Self", bound="ScikitModel")
+lazy from rankfold.evaluation import evaluate
 
 
 class ScikitModel(Serving):
@@ -22,7 +20,7 @@ class ScikitModel(Serving):
         """Every option, by name."""
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
 
-    def set_params(self: Self, **options: Any) -> Self:
+    def set_params(self, **options: Any) -> Self:
         """Change options, for the next `fit`, which checks their values."""
         if foreign := options.keys() - self.get_params().keys():
             raise ValueError(f"{type(self).__name__} has no option {min(foreign)!r}")
@@ -32,8 +30,6 @@ class ScikitModel(Serving):
     def score(self, X: Any, y: Any = None) -> float:
         """The share of the ratings' variance that it explains (R²), or for a model of events,
         NDCG@10. ``X`` and ``y`` are as in `fit`."""
-        from rankfold.evaluation import evaluate
-
         if not self._fitted().predicts_ratings:
             model: Any = self
             test = X if y is None else labelled(X, y, self.threads)
@@ -49,8 +45,6 @@ class ScikitModel(Serving):
         return self._model is not None
 
     def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import InputTags, RegressorTags, Tags, TargetTags
-
         return Tags(
             estimator_type="regressor",
             target_tags=TargetTags(required=False),

@@ -1,7 +1,5 @@
 """A metric with its standard error. Users are the independent draws: one's ratings are not."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The user's columns, each with its role, on their way into the core."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager, suppress
@@ -17,6 +15,8 @@ from rankfold._clock import in_seconds
 from rankfold._coded import Coded
 from rankfold._names import as_number, is_number
 from rankfold._roles import Choice, find_roles
+lazy from rankfold import _cells, _dates, _numbers
+lazy from rankfold._dates import past_midnight
 
 
 @dataclass(frozen=True)
@@ -68,8 +68,6 @@ class Table:
             return few
         if _is_array(column, "iu") and np.can_cast(column.dtype, np.int64):
             return np.require(column, np.promote_types(column.dtype, np.int32).type, ["C", "A"])
-        from rankfold import _cells
-
         return _cells.ids(column, role, ratings, self.from_text)
 
     def coded_ids(
@@ -77,8 +75,6 @@ class Table:
     ) -> tuple[_core.Ids, NDArray[np.int32] | None]:
         """As `ids`, with the codes if the column is coded and has no gaps."""
         if not isinstance(column := self.columns[role], np.ndarray | list):
-            from rankfold import _cells
-
             coded = _cells.as_coded(column)
             if coded is not None and not _cells.has_empty_text(coded.values):
                 return _cells.packed(coded.values, self.from_text), coded.codes
@@ -101,15 +97,11 @@ class Table:
         convert = functools.partial(self._numbers, role=role, dtype=dtype)
         values = column.converted(convert) if isinstance(column, Coded) else convert(column)
         if role == "time" and "clock" in self.columns:
-            from rankfold._dates import past_midnight
-
             values = values + past_midnight(self.columns["clock"])
         return values
 
     def _numbers(self, column: Any, role: str, dtype: type[np.floating[Any]]) -> NDArray[Any]:
         if not _is_array(column, "biuf"):
-            from rankfold import _cells, _dates, _numbers
-
             column = _cells.to_arrow(column)
             if role == "time" and _dates.are_dates(column):
                 return _dates.seconds(column, self.notation.dayfirst)

@@ -1,7 +1,5 @@
 """Texts cut into words, in any script."""
 
-from __future__ import annotations
-
 import unicodedata
 from collections.abc import Iterable
 

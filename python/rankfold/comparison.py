@@ -1,9 +1,9 @@
 """Several models side by side, with baselines, on one split."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import pyarrow as pa
 
 from rankfold._display import aligned, as_html
 from rankfold._metrics import ERRORS, Metrics, as_loss, usual_metrics
@@ -13,9 +13,6 @@ from rankfold.estimator import Estimator
 from rankfold.evaluation import checked, fit_copy, taken_by
 from rankfold.models import Baseline, Popular
 from rankfold.ratings import Ratings, as_ratings, data_of
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 
 def compare(
@@ -131,8 +128,6 @@ class Comparison(Mapping[str, dict[str, Any]]):
 
     def to_arrow(self) -> pa.Table:
         """The rows as one table."""
-        import pyarrow as pa
-
         rows = list(self.values())
         kinds = {name: pa.string() if name == "model" else pa.float64() for name in rows[0]}
         return pa.Table.from_pylist(rows, pa.schema(kinds))

@@ -1,10 +1,8 @@
 """The models that read what items are about. docs/content.md gives their formulas."""
 
-from __future__ import annotations
-
 import os
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,8 +15,6 @@ from rankfold._table import given_ids
 from rankfold.estimator import Estimator
 from rankfold.models import _FactorModel
 
-Self = TypeVar("Self", bound="_ContentModel")
-
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class _ContentModel(Estimator):
@@ -29,7 +25,7 @@ class _ContentModel(Estimator):
     max_words: int = 100_000
 
     def fit(
-        self: Self,
+        self,
         train: Any,
         validation: Any = None,
         *,
@@ -50,7 +46,7 @@ class _ContentModel(Estimator):
         """
         return self._fit(train, validation, content_of(item_text, item_vectors, self.threads))
 
-    def add_items(self: Self, item_text: Any = None, *, item_vectors: Any = None) -> Self:
+    def add_items(self, item_text: Any = None, *, item_vectors: Any = None) -> Self:
         """Take in items by their content alone, which is of the kind that `fit` was given.
 
         An item that the model has already takes the new content, as far as its ratings let it,

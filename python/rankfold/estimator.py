@@ -1,10 +1,8 @@
 """What every model does: take options, learn, and be saved."""
 
-from __future__ import annotations
-
 import dataclasses
 import os
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,11 +12,8 @@ from rankfold._progress import progress_bar
 from rankfold._scikit import ScikitModel, is_one_column, labelled
 from rankfold._table import given_ids
 from rankfold.ratings import Ratings, data_of, new_rows, warn_of_repeats
+lazy from rankfold.tuning import Tuning
 
-if TYPE_CHECKING:
-    from rankfold.tuning import Tuning
-
-Self = TypeVar("Self", bound="Estimator")
 _Features = dict[str, _core.Content]
 
 
@@ -56,7 +51,7 @@ class Estimator(ScikitModel):
         super().__post_init__()
         self.tuning_: Tuning | None = None  # What `tune` found, if this model came from it.
 
-    def fit(self: Self, train: Any, validation: Any = None) -> Self:
+    def fit(self, train: Any, validation: Any = None) -> Self:
         """Learn from ratings. If this fails or is interrupted, the model stays as it was.
 
         Parameters
@@ -69,7 +64,7 @@ class Estimator(ScikitModel):
         """
         return self._fit(train, validation)
 
-    def update(self: Self, new: Any, **reading: Any) -> Self:
+    def update(self, new: Any, **reading: Any) -> Self:
         """Learn from new ratings, users and items, at a small part of the cost of a fit.
 
         It refits the users whose ratings changed, and the items whose changed ratings have come to
@@ -153,7 +148,7 @@ class Estimator(ScikitModel):
         return self._fitted().items.factors
 
     def _fit(
-        self: Self,
+        self,
         train: Any,
         validation: Any,
         content: _core.Content | None = None,

@@ -1,7 +1,5 @@
 """How well a model does on ratings that it has not seen."""
 
-from __future__ import annotations
-
 import dataclasses
 import inspect
 import time

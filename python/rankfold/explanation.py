@@ -1,7 +1,5 @@
 """Why a user has a score for an item."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 
@@ -41,7 +39,7 @@ class Explanation:
         strongest = zip(self.items[:_SHOWN].tolist(), self.ratings, self.pulls, strict=False)
         rows += [(f"item {item!r}, rated {rating:g}", pull) for item, rating, pull in strongest]
         if rest := len(self.pulls[_SHOWN:]):
-            rows.append((f"{rest:,} more", self.pulls[_SHOWN:].sum()))
+            rows.append((f"{rest:,} more", float(self.pulls[_SHOWN:].sum())))
         rows += [("remainder", self.remainder), ("score", self.score)]
         width = max(len(name) for name, _ in rows)
         return "\n".join(f"{name:<{width}}  {value:+10.4f}" for name, value in rows)

@@ -3,10 +3,8 @@
 docs/bayesian.md and docs/svdpp.md give their formulas.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,13 +13,12 @@ from rankfold import _core, _options
 from rankfold._base import UNKNOWN
 from rankfold.estimator import Estimator
 from rankfold.models import _DescentModel
-
-Self = TypeVar("Self", bound="_FeatureModel")
+lazy from rankfold._features import features_of
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class _FeatureModel(Estimator):
-    def add_users(self: Self, user_features: Any) -> Self:
+    def add_users(self, user_features: Any) -> Self:
         """Take in users by their features alone, which are among those that `fit` was given.
 
         Users who have ratings already stay as they are. One who has none is described anew, so
@@ -37,8 +34,6 @@ class _FeatureModel(Estimator):
         """With a model, each column is taken as the kind that that was fitted with."""
         if features is None and text is None:
             return {}
-        from rankfold._features import features_of
-
         fitted = {} if model is None else model.feature_columns(role == "user")
         return features_of(role, features, text, fitted, self.threads)
 
@@ -67,7 +62,7 @@ class SVDpp(_FeatureModel, _DescentModel):
     blocks: int | None = None
     reg_implicit: float | None = None
 
-    def fit(self: Self, train: Any, validation: Any = None, *, user_features: Any = None) -> Self:
+    def fit(self, train: Any, validation: Any = None, *, user_features: Any = None) -> Self:
         """As `BayesianMF.fit`, with the users' features alone."""
         return self._fit(train, validation, user_features=self._features("user", user_features))
 
@@ -144,7 +139,7 @@ class BayesianMF(_FeatureModel):
     clip: bool = True
 
     def fit(
-        self: Self,
+        self,
         train: Any,
         validation: Any = None,
         *,
@@ -172,7 +167,7 @@ class BayesianMF(_FeatureModel):
             item_features=self._features("item", item_features, item_text),
         )
 
-    def add_items(self: Self, item_text: Any = None, *, item_features: Any = None) -> Self:
+    def add_items(self, item_text: Any = None, *, item_features: Any = None) -> Self:
         """As `add_users`, for items."""
         features = self._features("item", item_features, item_text, self._fitted())
         if not features:

@@ -1,7 +1,5 @@
 """A saved model, opened. docs/model-file.md describes the file."""
 
-from __future__ import annotations
-
 import os
 from typing import Any
 

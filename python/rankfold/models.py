@@ -1,7 +1,5 @@
 """The models. docs/models.md gives their objectives and the formulas of their defaults."""
 
-from __future__ import annotations
-
 from dataclasses import Field, dataclass
 from typing import Any
 

@@ -2,10 +2,8 @@
 ``rf.plots.comparison(table).figure.savefig("models.png")``.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +17,7 @@ from rankfold.estimator import Estimator
 from rankfold.evaluation import checked
 from rankfold.ratings import data_of
 
-_Models: TypeAlias = Estimator | Iterable[Estimator] | Mapping[str, Estimator]
+type _Models = Estimator | Iterable[Estimator] | Mapping[str, Estimator]
 
 _CURVES = {
     "train_rmse": ("training", "RMSE"),

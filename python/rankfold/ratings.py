@@ -1,21 +1,18 @@
 """Who rated what."""
 
-from __future__ import annotations
-
 import inspect
 import warnings
 from collections.abc import Sized
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy import pyarrow as pa
 
 from rankfold import _core, _options
 from rankfold._roles import Choice
 from rankfold._table import Notation, Table, from_frame, from_keywords, given_ids
-
-if TYPE_CHECKING:
-    import pyarrow as pa
+lazy from rankfold._cells import id_array
 
 _DUPLICATES = {rule.name: rule for rule in _core.Duplicates if rule.name != "default"}
 
@@ -142,9 +139,6 @@ class Ratings:
 
     def to_arrow(self) -> pa.Table:
         """The columns user, item and rating, and time and weight if there are any."""
-        import pyarrow as pa
-
-        from rankfold._cells import id_array
 
         data = self._data
         rows = np.repeat(np.arange(len(data.users), dtype=np.int32), np.diff(data.offsets))

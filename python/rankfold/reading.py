@@ -1,17 +1,21 @@
 """Ratings and side data from files."""
 
-from __future__ import annotations
-
 import os
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import pyarrow as pa
 
 from rankfold import _options
 from rankfold._roles import Choice
 from rankfold._table import Notation
 from rankfold.ratings import Ratings, build
-
-if TYPE_CHECKING:
-    import pyarrow as pa
+lazy from rankfold._files import matrix
+lazy from rankfold._files.formats import open_grid
+lazy from rankfold._files.grid import Request, named_errors
+lazy from rankfold._files.rating_table import long_table
+lazy from rankfold._files.side_table import side_table, table_of_matrix
+lazy from rankfold._files.source import open_source
+lazy from rankfold._files.wide_table import wide_table
 
 
 def read_ratings(
@@ -61,12 +65,6 @@ def read_ratings(
     >>> survey = rf.read_ratings("survey.xlsx", wide=True, missing=99)  # doctest: +SKIP
     >>> train = rf.read_ratings("movie_data.mat", variable="train")  # doctest: +SKIP
     """
-    from rankfold._files import matrix
-    from rankfold._files.formats import open_grid
-    from rankfold._files.grid import Request, named_errors
-    from rankfold._files.rating_table import long_table
-    from rankfold._files.source import open_source
-    from rankfold._files.wide_table import wide_table
 
     chosen = {"user": user, "item": item, "rating": rating, "time": time, "weight": weight}
     notation, wide = Notation.of(missing, decimal, dayfirst), _options.flag("wide", wide)
@@ -127,11 +125,6 @@ def read_table(
     --------
     >>> movies = rf.read_table("movies.csv")  # doctest: +SKIP
     """
-    from rankfold._files import matrix
-    from rankfold._files.formats import open_grid
-    from rankfold._files.grid import Request
-    from rankfold._files.side_table import side_table, table_of_matrix
-    from rankfold._files.source import open_source
 
     notation = Notation.of(missing, decimal, dayfirst)
     request = Request(None, sep, header, encoding, sheet, variable, notation.missing)

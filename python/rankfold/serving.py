@@ -1,13 +1,12 @@
 """What can be asked of any fitted model."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy import pyarrow as pa
 
 from rankfold import _core, _options
 from rankfold._base import UNKNOWN, Base
@@ -15,9 +14,6 @@ from rankfold._lists import Listed
 from rankfold._table import from_pairs, given_ids, is_plain_id, pairs_of_frame
 from rankfold.explanation import Explanation
 from rankfold.ratings import Ratings
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 
 class Serving(Base):

@@ -1,7 +1,5 @@
 """Training and test sets. A split depends on the ratings and the seed, not on their row order."""
 
-from __future__ import annotations
-
 import numbers
 from collections.abc import Iterator
 from typing import Any

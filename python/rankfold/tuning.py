@@ -1,16 +1,15 @@
 """A search for a model's best options, by Optuna."""
 
-from __future__ import annotations
-
 import dataclasses
 import itertools
 import math
 import random
 import time
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from rankfold import _core, _extras, _options
+from rankfold._base import kind_of
 from rankfold._metrics import Metrics, as_loss, usual_metrics
 from rankfold._progress import OutOfTimeError, counted, fits_until
 from rankfold._scores import Score, TestSet
@@ -19,7 +18,6 @@ from rankfold.evaluation import checked, fit_copy
 from rankfold.ratings import Ratings, as_ratings, data_of, warn
 from rankfold.splits import split_random
 
-Model = TypeVar("Model", bound=Estimator)
 Space = dict[str, tuple[float, float] | list[Any]]
 
 _USUAL_TRIALS, _USUAL_SECONDS = 40, 60
@@ -70,7 +68,7 @@ class Tuning:
     study: Any = dataclasses.field(repr=False)
 
 
-def tune(
+def tune[Model: Estimator](
     model: Model,
     train: Any,
     validation: Any = None,
@@ -174,7 +172,7 @@ def search_options(
         try:
             with fits_until(deadline):
                 fitted, _ = fit_copy(model, train, side_data, **trial.params)
-        except (OutOfTimeError, _core.DivergenceError):
+        except OutOfTimeError, _core.DivergenceError:
             study.tell(trial, state=optuna.trial.TrialState.PRUNED)
             continue
         score, finished = chosen.by_user(fitted, test_set)[metric], finished + 1
@@ -221,9 +219,7 @@ def _distribution(optuna: Any, model: Estimator, name: str, span: Any) -> Any:
     kinds = optuna.distributions
     if isinstance(span, list):
         return kinds.CategoricalDistribution(span)
-    is_count = any(
-        f.name == name and str(f.type).startswith("int") for f in dataclasses.fields(model)
-    )
+    is_count = any(f.name == name and kind_of(f) is int for f in dataclasses.fields(model))
     return (kinds.IntDistribution if is_count else kinds.FloatDistribution)(*span, log=span[0] > 0)
 
 

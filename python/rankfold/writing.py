@@ -1,7 +1,5 @@
 """A table of results, as CSV, Parquet or JSON."""
 
-from __future__ import annotations
-
 import csv
 import functools
 import io
@@ -17,6 +15,7 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+lazy import pyarrow.parquet as pq
 
 from rankfold import _cells, _core, _formulas, _options
 from rankfold._table import columns_of
@@ -81,8 +80,6 @@ def _replacing(path: Path) -> Iterator[BinaryIO]:
 
 def write_to(file: BinaryIO, table: pa.Table, suffix: str) -> None:
     if suffix == ".parquet":
-        import pyarrow.parquet as pq
-
         pq.write_table(table, file)
     elif suffix == ".jsonl":
         file.writelines(_by_batch(table, functools.partial(_as_json, before="", after="\n")))

@@ -1,7 +1,5 @@
 """Reading a large file a batch at a time, on several threads."""
 
-from __future__ import annotations
-
 import itertools
 import threading
 from collections.abc import Iterable, Sequence
@@ -101,10 +99,9 @@ def thread_count(threads: int | None) -> int:
     return _options.threads(threads) or _core.default_threads()
 
 
-def in_runs(batches: list[Any], threads: int) -> list[list[Any]]:
+def in_runs(batches: list[Any], threads: int) -> list[Sequence[Any]]:
     """A run of consecutive batches for each thread."""
-    share = max(-(-len(batches) // threads), 1)
-    return [batches[first : first + share] for first in range(0, len(batches), share)]
+    return list(itertools.batched(batches, max(-(-len(batches) // threads), 1), strict=False))
 
 
 def run_all(tasks: Sequence[Iterable[None]], threads: int) -> None:

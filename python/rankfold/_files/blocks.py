@@ -1,7 +1,5 @@
 """The Netflix Prize's format: a line such as ``7:`` names a film, and its ratings follow."""
 
-from __future__ import annotations
-
 import bisect
 import codecs
 import itertools

@@ -1,7 +1,5 @@
 """Delimited text."""
 
-from __future__ import annotations
-
 import csv
 import itertools
 import re

@@ -1,7 +1,5 @@
 """Delimited text as other programs write it, rewritten as CSV parsers take it, line for line."""
 
-from __future__ import annotations
-
 import re
 
 from rankfold._files.layout import SPACES, Layout

@@ -1,13 +1,13 @@
 """Which format a file has: a binary one by its name, and a text one by how it starts."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from rankfold._files import blocks, json_lines
 from rankfold._files.delimited import Delimited
 from rankfold._files.grid import Grid, Request
 from rankfold._files.source import Source, is_data
+lazy from rankfold._files.parquet import Parquet
+lazy from rankfold._files.workbook import open_sheet
 
 _PARQUET = (".parquet", ".parq", ".pq")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -16,8 +16,6 @@ _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 def open_grid(source: Source, request: Request) -> Grid:
     request.refuse(source.name, "variable")
     if source.suffix in _WORKBOOKS:
-        from rankfold._files.workbook import open_sheet
-
         request.refuse(source.name, "sep")
         return open_sheet(source, request)
 
@@ -25,8 +23,6 @@ def open_grid(source: Source, request: Request) -> Grid:
     files = _files_in(source.content) if isinstance(source.content, Path) else None
     tables = [file for file in files or [] if file.suffix.lower() in _PARQUET]
     if tables or source.suffix in _PARQUET:
-        from rankfold._files.parquet import Parquet
-
         request.refuse(source.name, "sep", "header")
         return Parquet(source, files, request.threads)
 

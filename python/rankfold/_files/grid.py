@@ -1,7 +1,5 @@
 """What every file of rows and columns gives, whatever its format."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager

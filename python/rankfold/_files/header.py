@@ -1,7 +1,5 @@
 """Which of a table's first rows are titles, and whether the next one names the columns."""
 
-from __future__ import annotations
-
 import functools
 import re
 from collections import Counter

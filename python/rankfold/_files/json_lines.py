@@ -1,7 +1,5 @@
 """JSON: an object on each line, or one array of them."""
 
-from __future__ import annotations
-
 import io
 import itertools
 import json
@@ -11,6 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 import pyarrow as pa
+lazy import pyarrow.json
 
 from rankfold._files.grid import SAMPLE_ROWS, Grid, Request
 from rankfold._files.source import Text
@@ -66,8 +65,6 @@ class JsonLines(Grid):
         return next(itertools.islice(self._records(), row, None))[0]
 
     def _read_with_arrow(self, names: list[str]) -> list[Any]:
-        import pyarrow.json
-
         def type_of(name: str) -> pa.DataType:
             kinds = frozenset(type(record.get(name)) for record in self._first)
             return _TYPES[kinds - {type(None)}]

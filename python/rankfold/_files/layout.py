@@ -4,8 +4,6 @@ Each separator is tried in turn, and `header.py` finds the titles and the header
 the separators that give a regular table, the most plausible wins.
 """
 
-from __future__ import annotations
-
 import csv
 import re
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Lines around a table's rows that are not rows: units above them, and totals and notes below."""
 
-from __future__ import annotations
-
 import re
 
 from rankfold._cells import NOT_RATED

@@ -1,9 +1,9 @@
 """MATLAB and MatrixMarket files, through SciPy."""
 
-from __future__ import annotations
-
 import io
 from typing import Any
+
+lazy import scipy.io
 
 from rankfold._files.grid import Request, named_errors
 from rankfold._files.source import Source
@@ -13,8 +13,6 @@ SUFFIXES = (".mat", ".mtx")
 
 def read_matrix(source: Source, request: Request) -> Any:
     """A NumPy array, or a sparse one."""
-    import scipy.io
-
     request.refuse(source.name, "sep", "header", "sheet")
     if source.suffix == ".mat":
         with named_errors(source.name):
@@ -28,8 +26,6 @@ def read_matrix(source: Source, request: Request) -> Any:
 
 
 def _read_mat(file: io.BytesIO, variable: str | None) -> Any:
-    import scipy.io
-
     try:
         contents = scipy.io.loadmat(file, variable_names=variable and [variable], spmatrix=False)
     except NotImplementedError:

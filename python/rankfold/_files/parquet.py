@@ -1,7 +1,5 @@
 """A Parquet file, or a folder of them, with or without ``name=value`` folders inside."""
 
-from __future__ import annotations
-
 import bisect
 import functools
 import itertools
@@ -177,7 +175,7 @@ def _keys(file: Path) -> dict[str, str | None]:
 def _errors_of(name: str) -> Iterator[None]:
     try:
         yield
-    except (MemoryError, PermissionError):
+    except MemoryError, PermissionError:
         raise
     except (pa.ArrowException, OSError) as error:
         raise ValueError(f"{name}: {error}") from None

@@ -1,7 +1,5 @@
 """From a grid with a rating on each row to columns with roles."""
 
-from __future__ import annotations
-
 import functools
 import re
 from collections.abc import Mapping

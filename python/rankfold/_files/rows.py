@@ -5,8 +5,6 @@ block is still in the cache. Text that Arrow would refuse or might misread is fi
 Python's own parser, which is slower but can say where a fault is.
 """
 
-from __future__ import annotations
-
 import csv
 import functools
 import io
@@ -95,7 +93,7 @@ class Rows:
     def _plain(self, span: Span) -> bytes:
         return as_plain_csv(self._source.take(span), self._layout)
 
-    def _by_arrow(self, spans: list[Span], wanted: list[int]) -> Iterator[_Batch]:
+    def _by_arrow(self, spans: Sequence[Span], wanted: list[int]) -> Iterator[_Batch]:
         for span in spans:
             for batch in self._parse_span(span, wanted):
                 self._parsed_rows[span] = self._parsed_rows.get(span, 0) + len(batch[0])

@@ -1,7 +1,5 @@
 """From a grid or a matrix to a table whose first column is an id."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from typing import Any

@@ -1,7 +1,5 @@
 """A file's bytes, out of any archive, and its text."""
 
-from __future__ import annotations
-
 import codecs
 import io
 import mmap

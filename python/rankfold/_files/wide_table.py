@@ -1,7 +1,5 @@
 """From a grid with a row for each user and a column for each item to columns with roles."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

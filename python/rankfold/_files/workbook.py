@@ -1,8 +1,6 @@
 """A spreadsheet. Its cells are written out as delimited text, so that titles, totals and typed
 numbers and dates are understood in one place."""
 
-from __future__ import annotations
-
 import csv
 import io
 import itertools

@@ -1,7 +1,5 @@
 """The ``rankfold`` command."""
 
-from __future__ import annotations
-
 import errno
 import os
 import sys

@@ -1,7 +1,5 @@
 """``rankfold demo``: a first look that needs no data."""
 
-from __future__ import annotations
-
 import time
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Which ids a list may have: --among, --where, --where-not and --exclude."""
 
-from __future__ import annotations
-
 import re
 from argparse import Namespace
 from contextlib import suppress

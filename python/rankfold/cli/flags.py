@@ -1,7 +1,5 @@
 """The flags that mirror Python's options, and how their text becomes values."""
 
-from __future__ import annotations
-
 import argparse
 import re
 from collections.abc import Callable, Iterable

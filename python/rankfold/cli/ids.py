@@ -1,7 +1,5 @@
 """Ids from a command line or a file, beside those that a model has."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

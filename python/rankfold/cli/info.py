@@ -1,10 +1,8 @@
 """The command that describes a model, a ratings file or the installation."""
 
-from __future__ import annotations
-
 import dataclasses
 from argparse import Namespace
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from typing import Any
 
 import rankfold as rf
@@ -71,7 +69,7 @@ def _of_ratings(ratings: rf.Ratings) -> dict[str, Any]:
 
 def _shown(name: str, fact: Any) -> str:
     if name.endswith("_time") and 1e8 <= fact < 1e10:
-        return f"{datetime.fromtimestamp(fact, timezone.utc):%Y-%m-%d %H:%M:%S} UTC"
+        return f"{datetime.fromtimestamp(fact, UTC):%Y-%m-%d %H:%M:%S} UTC"
     if isinstance(fact, dict):
         return ", ".join(f"{key}={value}" for key, value in fact.items())
     if isinstance(fact, list):

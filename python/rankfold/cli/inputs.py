@@ -1,19 +1,16 @@
 """From a command's arguments to ratings, side tables and models."""
 
-from __future__ import annotations
-
 import re
 from argparse import Namespace
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import pyarrow as pa
 
 import rankfold as rf
 from rankfold import _options
 from rankfold._base import KINDS
 from rankfold.cli import flags
 from rankfold.evaluation import taken_by
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 MODELS = {name: kind for name, kind in KINDS.items() if issubclass(kind, rf.Estimator)}
 

@@ -1,19 +1,17 @@
 """What a command prints, and where it may write."""
 
-from __future__ import annotations
-
 import json
 import sys
 from argparse import Namespace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import pyarrow as pa
 
 from rankfold import _extras, _options
 from rankfold._display import aligned, printable
 from rankfold.cli import flags
-
-if TYPE_CHECKING:
-    import pyarrow as pa
+lazy from rankfold.writing import SUFFIXES, table_suffix, write_table, write_to
 
 _MOST_ROWS_TO_ALIGN = 1000
 _PICTURES = (".png", ".svg", ".pdf")
@@ -45,8 +43,6 @@ def _check_plot(path: Path, output: str | None) -> None:
 
 
 def _check_suffix(path: Path, is_model: bool) -> None:
-    from rankfold.writing import SUFFIXES, table_suffix
-
     if not is_model:
         table_suffix(path)
     elif path.suffix.lower() in SUFFIXES:
@@ -71,8 +67,6 @@ def save_plot(axes: Any, path: str) -> None:
 
 def table(given: Namespace, rows: pa.Table) -> None:
     """To the output file; or else as JSON, aligned for a terminal, or as CSV."""
-    from rankfold.writing import write_table, write_to
-
     if given.output:
         write_table(rows, given.output)
     elif not given.json and sys.stdout.isatty() and len(rows) <= _MOST_ROWS_TO_ALIGN:

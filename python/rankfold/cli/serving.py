@@ -1,7 +1,5 @@
 """The commands that use a saved model: predict, recommend and similar."""
 
-from __future__ import annotations
-
 import re
 from argparse import Namespace
 from typing import Any

@@ -1,7 +1,5 @@
 """The commands that fit models: fit, evaluate, compare and tune."""
 
-from __future__ import annotations
-
 import json
 from argparse import Namespace
 from typing import Any

@@ -1,7 +1,5 @@
 """Every user's list, as a Dask frame."""
 
-from __future__ import annotations
-
 import functools
 import itertools
 from typing import Any

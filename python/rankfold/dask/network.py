@@ -1,20 +1,17 @@
 """Messages between the members of a fit, over the workers' own connections."""
 
-from __future__ import annotations
-
 import asyncio
 import concurrent.futures
 import queue
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from distributed import get_worker
 from distributed.protocol import to_serialize
 from numpy.typing import NDArray
 
-T = TypeVar("T")
 _Message = NDArray[np.uint8]
 
 POLL_SECONDS = 0.1
@@ -87,7 +84,7 @@ class Link:
             lambda: office_of(self._fit).box(sender, self.member).get(timeout=POLL_SECONDS)
         )
 
-    def _wait(self, attempt: Callable[[], T]) -> T:
+    def _wait[T](self, attempt: Callable[[], T]) -> T:
         """Dask marks the task when the client cancels it, or goes away."""
         while self._task.state != "cancelled":
             with suppress(queue.Empty, concurrent.futures.TimeoutError):

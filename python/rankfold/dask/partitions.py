@@ -1,7 +1,5 @@
 """Each partition of a Dask frame as coded rows, read as one machine would read the whole."""
 
-from __future__ import annotations
-
 import dataclasses
 import functools
 from collections.abc import Iterator, Sequence

@@ -3,8 +3,6 @@
 Every step is an ordinary task, so Dask makes again whatever a lost worker held.
 """
 
-from __future__ import annotations
-
 import itertools
 import uuid
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """One fit, as a task for each share. They run at the same time, and talk to each other."""
 
-from __future__ import annotations
-
 import concurrent.futures
 import dataclasses
 import itertools
@@ -9,7 +7,7 @@ import uuid
 from collections.abc import Callable
 from contextlib import closing
 from types import SimpleNamespace
-from typing import Any, TypeVar
+from typing import Any
 
 import dask
 import distributed
@@ -22,14 +20,12 @@ from rankfold.dask.shares import build, deal, on_cluster
 from rankfold.models import ALS, SGD, ImplicitALS
 from rankfold.ratings import data_of, rule_for, warn_of_repeats, warn_of_unrated
 
-Model = TypeVar("Model", SGD, ALS, ImplicitALS)
-
 _TOPIC = "rankfold-epochs"
 _MOST_ATTEMPTS = 5
 _MOST_SHARES = 1024
 
 
-def fit(
+def fit[Model: (SGD, ALS, ImplicitALS)](
     model: Model,
     train: Any,
     validation: Any = None,

@@ -1,7 +1,5 @@
 """Generated ratings, for demos and benchmarks."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

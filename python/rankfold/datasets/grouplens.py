@@ -1,19 +1,17 @@
 """The MovieLens sets, downloaded from GroupLens once and kept."""
 
-from __future__ import annotations
-
 import os
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
+lazy import zipfile
+
+lazy import pyarrow as pa
 
 from rankfold import _extras, _options
 from rankfold._progress import is_watched
 from rankfold.ratings import Ratings
 from rankfold.reading import read_ratings, read_table
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 URL = "https://files.grouplens.org/datasets/movielens/"
 
@@ -77,8 +75,6 @@ def _fetch(size: str, cache: str | os.PathLike[str] | None, url: str) -> tuple[P
     name = f"ml-{size.lower()}.zip"
 
     def download(source: str, file: str, fetcher: Any) -> None:
-        import zipfile
-
         print(f"Downloading {source} to {folder}\n{TERMS}", file=sys.stderr)
         pooch.HTTPDownloader(progressbar=is_watched())(source, file, fetcher)
         if not zipfile.is_zipfile(file):  # Such as a proxy's page, which must not be kept.
