@@ -3,7 +3,6 @@ alone costs next to nothing."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,10 +12,10 @@ lazy import pyarrow as pa
 from rankfold._core import CellError
 
 
-@dataclass
 class Coded:
-    values: pa.ChunkedArray  # One may be there twice.
-    codes: NDArray[np.int32]
+    def __init__(self, values: pa.ChunkedArray, codes: NDArray[np.int32]) -> None:
+        """A value may be there twice."""
+        self.values, self.codes = values, codes
 
     def with_values(self, change: Callable[[pa.ChunkedArray], pa.ChunkedArray]) -> Coded:
         with self._errors_by_row():
