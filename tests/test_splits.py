@@ -127,3 +127,14 @@ def test_whole_users_or_items_are_held_out(columns, side):
     assert rows(split(ratings, 0.25)[1]) == rows(test) != rows(split(ratings, 0.25, seed=1)[1])
     with pytest.raises(ValueError, match="leaves none for training"):
         split(ratings, 10**6)
+
+
+@pytest.mark.parametrize("distinct", [3, 1000, 10**9])
+@pytest.mark.parametrize("count", [1, 5000, 200_000, 399_999])
+def test_many_times_are_cut_nearest_to_the_count(large, distinct, count):
+    times = np.random.default_rng(0).integers(distinct, size=400_000)
+    _, test = rf.split_by_time(large | {"time": times}, count)
+    values, repeats = np.unique(times, return_counts=True)
+    from_each = repeats[::-1].cumsum()[::-1][1:]
+    assert abs(len(test) - count) == np.abs(from_each - count).min()
+    assert test.to_arrow()["time"].to_numpy().min() == values[1:][from_each == len(test)]

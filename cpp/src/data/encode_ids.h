@@ -48,8 +48,9 @@ IdMap joined_ids(const IdMap& old, const IdMap& fresh, const Team& team);
 Array<Index> translate(const IdMap& from, const IdMap& to, const Team& team);
 
 /// Sets a flag that other threads may be setting too. Reading first keeps its cache line shared.
-inline void raise_flag(std::uint8_t& flag) {
-  if (__atomic_load_n(&flag, __ATOMIC_RELAXED) == 0) __atomic_store_n(&flag, 1, __ATOMIC_RELAXED);
+inline void raise_flag(std::uint8_t& flag, bool if_so = true) {
+  if (__atomic_load_n(&flag, __ATOMIC_RELAXED) < static_cast<std::uint8_t>(if_so))
+    __atomic_store_n(&flag, 1, __ATOMIC_RELAXED);
 }
 
 }  // namespace rankfold

@@ -243,9 +243,8 @@ Ratings select(const Ratings& ratings, std::span<const std::uint8_t> labels, std
     for (auto user = begin; user < end; ++user) {
       std::int64_t count = 0;
       for (auto k = all.offsets[user]; k < all.offsets[user + 1]; ++k) {
-        if (labels[k] != wanted) continue;
-        ++count;
-        raise_flag(keep_item[all.indices[k]]);
+        count += labels[k] == wanted;
+        raise_flag(keep_item[all.indices[k]], labels[k] == wanted);
       }
       starts[user + 1] = count;
       keep_user[user] = count > 0;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <tuple>
 #include <vector>
 
@@ -67,6 +68,44 @@ void require_times(const Ratings& ratings) {
   require(!ratings.times.empty(), "this split needs a time column, and the ratings have none");
 }
 
+struct NthTime {
+  double time;
+  std::int64_t earlier;  // How many are less.
+  std::int64_t through;  // How many are not greater.
+};
+
+// A sample brackets it, so that only the few times in between need selecting.
+NthTime nth_time(std::span<const double> times, std::int64_t n, const Team& team) {
+  constexpr double kEndless = std::numeric_limits<double>::infinity();
+  const std::int64_t size = std::ssize(times);
+  std::vector<double> sample(std::min<std::int64_t>(size / 64, 1 << 13));
+  for (std::uint64_t k = 0; double& time : sample) time = times[mix(++k) % size];
+  std::ranges::sort(sample);
+  const std::int64_t middle = n * std::ssize(sample) / size;
+  const Cuts cuts = Cuts::every(kGrain, size);
+  for (std::int64_t margin = 128;; margin *= 4) {
+    const double low = middle >= margin ? sample[middle - margin] : -kEndless;
+    const double high = middle + margin < std::ssize(sample) ? sample[middle + margin] : kEndless;
+    std::vector<std::vector<double>> parts(cuts.parts());
+    const std::int64_t below = team.parallel_sum(cuts, [&](auto begin, auto end) {
+      std::int64_t count = 0;
+      for (const double time : times.subspan(begin, end - begin)) {
+        count += time < low;
+        if (std::clamp(time, low, high) == time) parts[begin / kGrain].push_back(time);
+      }
+      return count;
+    });
+    std::vector<double> inside;
+    for (const auto& part : parts) inside.insert(inside.end(), part.begin(), part.end());
+    if (n < below || n >= below + std::ssize(inside)) continue;
+    std::ranges::nth_element(inside, inside.begin() + (n - below));
+    const double nth = inside[n - below];
+    const auto earlier =
+        below + std::ranges::count_if(inside, [&](double time) { return time < nth; });
+    return {nth, earlier, earlier + std::ranges::count(inside, nth)};
+  }
+}
+
 }  // namespace
 
 Split split_random(const Ratings& ratings, TestSize test, std::uint64_t seed,
@@ -105,17 +144,15 @@ Split split_by_item(const Ratings& ratings, TestSize test, std::uint64_t seed,
 Split split_by_time(const Ratings& ratings, TestSize test, const Execution& execution) {
   require_times(ratings);
   const std::int64_t before = ratings.size() - test_count(test, ratings.size());
-  Array<double> times(ratings.times.begin(), ratings.times.end());
-  std::ranges::nth_element(times, times.begin() + before);
-  const double cut = times[before];
+  require(before > 0, "this split of ", ratings.size(), " ratings leaves none for training");
+  const auto [cut, earlier, through] =
+      Team::run(execution, 4 * ratings.size(),
+                [&](const Team& team) { return nth_time(ratings.times, before, team); });
 
   // The ratings at the cut go to the side that leaves the sizes nearer to those asked for.
-  const auto earlier = std::ranges::count_if(times, [&](double time) { return time < cut; });
-  const auto through = earlier + std::ranges::count(times, cut);
   const bool train_on_cut =
       earlier == 0 || (through < ratings.size() && through - before < before - earlier);
-  require(before > 0, "this split of ", ratings.size(), " ratings leaves none for training");
-  const auto is_test = [&](std::int64_t k) {
+  const auto is_test = [&, cut = cut](std::int64_t k) {
     return train_on_cut ? ratings.times[k] > cut : ratings.times[k] >= cut;
   };
   return divide_by(ratings, is_test, execution);
