@@ -39,7 +39,7 @@ void for_each_shared(const SparseRow& a, const SparseRow& b, const auto& visit) 
 
 template <class Terms, class Visit>
 void Tally::sweep(const SparseRow& row, const SparseMatrix& matrix, const Terms& terms,
-                  const Visit& visit, const Team& team) {
+                  const Visit& visit, const Team& team, float fewest) {
   sums_.resize(std::max(sums_.size(), std::size_t{4} * matrix.columns), 0);
   const auto add_terms = kernels::active().add_terms;
   std::int64_t work = 0;
@@ -51,17 +51,27 @@ void Tally::sweep(const SparseRow& row, const SparseMatrix& matrix, const Terms&
     work += std::ssize(named.indices);
   }
 
-  const auto drain = [&](Index column) {
-    float* const sums = &sums_[std::size_t{4} * column];
-    if (sums[3] == 0) return;
-    visit(column, sums);
-    std::fill_n(sums, 4, 0.0F);
+  const auto sums_of = [sums = sums_.data()](Index column) {
+    return sums + std::size_t{4} * column;
   };
-  if (work > matrix.columns) {
-    for (Index column = 0; column < matrix.columns; ++column) drain(column);
-  } else {
-    for (const Index named : row.indices) std::ranges::for_each(matrix.row(named).indices, drain);
+  if (4 * work < matrix.columns) {
+    for (const Index named : row.indices) {
+      for (const Index column : matrix.row(named).indices) {
+        if (sums_of(column)[3] >= fewest) visit(column, sums_of(column));
+        std::fill_n(sums_of(column), 4, 0.0F);
+      }
+    }
+    return;
   }
+  // They are listed first, since a branch on the count would be the toss of a coin.
+  met_.resize(std::max(met_.size(), matrix.columns + std::size_t{1}));
+  Index* last = met_.data();
+  for (Index column = 0; column < matrix.columns; ++column) {
+    *last = column;
+    last += sums_of(column)[3] >= fewest;
+  }
+  for (const Index column : std::span(met_.data(), last)) visit(column, sums_of(column));
+  std::fill(sums_of(0), sums_of(matrix.columns), 0.0F);
 }
 
 NeighbourIndex::NeighbourIndex(const Model& model, const Team& team)
@@ -124,7 +134,7 @@ void NeighbourIndex::similar(Role role, const SparseRow& residuals, Tally& tally
     *last = {other, std::min(similarity, 1.0F)};
     last += similarity > 0;
   };
-  tally.sweep(residuals, columns, terms, keep, team);
+  tally.sweep(residuals, columns, terms, keep, team, are_events_ ? 1 : 2);
   found.resize(last - found.data());
 }
 

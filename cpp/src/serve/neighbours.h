@@ -17,13 +17,15 @@ namespace rankfold {
 class Tally {
  public:
   /// Adds terms(x) at y, for each entry x of the row and each y in the row of the matrix that it
-  /// names. Then calls visit(column, sums) for each column that got any. The last sum must count.
+  /// names. Then calls visit(column, sums) for each column that got at least `fewest`, which the
+  /// last sum must count.
   template <class Terms, class Visit>
   void sweep(const SparseRow& row, const SparseMatrix& matrix, const Terms& terms,
-             const Visit& visit, const Team& team);
+             const Visit& visit, const Team& team, float fewest = 1);
 
  private:
   Array<float> sums_;
+  Array<Index> met_;
 };
 
 /// What a Neighbourhood's model works out once from its ratings and biases.

@@ -35,11 +35,21 @@ inline bool is_better(Listed a, Listed b) {
   return Ranked(a.score, a.item) < Ranked(b.score, b.item);
 }
 
-/// Leaves them in no order.
+/// Leaves them in no order. The best of ever longer starts sift the rest, without a branch.
 inline void keep_best(std::vector<Listed>& list, std::int64_t count) {
-  if (std::ssize(list) <= count) return;
-  std::nth_element(list.begin(), list.begin() + count, list.end(),
-                   [](Listed a, Listed b) { return is_better(a, b); });
+  const std::int64_t size = std::ssize(list);
+  if (size <= count) return;
+  for (std::int64_t seen = std::min(3 * count + 1, size), kept = seen;;) {
+    std::nth_element(list.begin(), list.begin() + count, list.begin() + kept,
+                     [](Listed a, Listed b) { return is_better(a, b); });
+    if (seen == size) break;
+    const float bar = list[count].score;
+    kept = count + 1;
+    for (const std::int64_t end = std::min(3 * seen, size); seen < end; ++seen) {
+      list[kept] = list[seen];
+      kept += list[seen].score >= bar;
+    }
+  }
   list.resize(count);
 }
 

@@ -12,14 +12,22 @@
 namespace rankfold {
 namespace {
 
+// The last place whose bin is not later. Without branches, so that a pair's searches overlap.
+std::size_t place_near(std::span<const Index> known, Index bin) {
+  std::size_t place = 0;
+  for (std::size_t size = known.size(); size > 1; size -= size / 2)
+    place += (known[place + size / 2] <= bin) * (size / 2);
+  return place;
+}
+
 void add_bins(const Timeline& timeline, Index row, double time, TimeGain& gain) {
   if (row != kUnknown) gain.score -= timeline.usual[row];
   for (const TimeBins& bins : timeline.widths) {
     const SparseRow known = row == kUnknown ? SparseRow() : bins.biases.row(row);
     const Index bin = bin_at(bins, time);
-    const auto found = std::ranges::lower_bound(known.indices, bin);
-    const bool is_known = found != known.indices.end() && *found == bin;
-    if (is_known) gain.score += known.values[found - known.indices.begin()];
+    const std::size_t place = place_near(known.indices, bin);
+    const bool is_known = !known.indices.empty() && known.indices[place] == bin;
+    if (is_known) gain.score += known.values[place];
     gain.variance += is_known ? bins.known_variance : bins.unknown_variance;
   }
 }
