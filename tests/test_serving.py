@@ -264,3 +264,13 @@ def test_the_vectors_inner_product_is_the_score(kind, columns):
 
 def test_a_model_hands_back_its_ratings(model, columns):
     assert model.ratings_.to_arrow().select(list(columns)).equals(rf.Ratings(columns).to_arrow())
+
+
+@pytest.mark.parametrize("n", [0, 10, 8000, 10**6])
+def test_threads_share_a_long_search_for_similar_users(large, n):
+    model = rf.SGD(epochs=1, threads=3).fit(large)
+    factors = model.user_factors_ / np.linalg.norm(model.user_factors_, axis=1, keepdims=True)
+    users, cosines = model.similar_users(model.users_[0], n)
+    np.testing.assert_allclose(cosines, np.sort(factors[1:] @ factors[0])[::-1][:n], atol=1e-5)
+    model.threads = 1
+    np.testing.assert_array_equal(model.similar_users(model.users_[0], n)[0], users)

@@ -43,10 +43,21 @@ std::vector<Listed> best_of(const Catalogue& catalogue, const IdMap& ids, const 
                             float base, std::int64_t n, const Filter& filter, const Team& team) {
   check_length(n);
   const Eligible eligible(catalogue, ids, filter, team);
-  Search search(catalogue, eligible, n, 1);
-  search.run({&seeker, 1}, team);
+  const Cuts cuts = Cuts::every(catalogue.panels() / team.threads() + 1, catalogue.panels());
+  std::vector<std::vector<Ranked>> bests(cuts.parts());
+  team.parallel_for(cuts.parts(), [&](std::int64_t part) {
+    Search search(catalogue, eligible, n, 1);
+    search.run({&seeker, 1}, cuts.begin(part), cuts.end(part), team);
+    bests[part].assign(search.list(0).begin(), search.list(0).end());
+  });
+  std::vector<Ranked> best;
+  for (const auto& more : bests) {
+    const auto middle = best.insert(best.end(), more.begin(), more.end());
+    std::inplace_merge(best.begin(), middle, best.end());
+  }
   std::vector<Listed> list;
-  name_items(search.list(0), catalogue, base, list);
+  name_items(std::span(best).first(std::min<std::int64_t>(n, std::ssize(best))), catalogue, base,
+             list);
   return list;
 }
 

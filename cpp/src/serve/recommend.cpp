@@ -59,7 +59,9 @@ Lists lists_of(const Ranker& ranker, std::span<const Index> users, const Query& 
 
 Lists nearest(const Lazy<Similarity>& similarity, const Model& model, Role role, Index row,
               const Query& query, const Execution& execution) {
-  return Team::run(execution, 0, [&](const Team& team) {
+  // Directions are all as long, so this search never stops early, and threads can share it.
+  const Parameters& side = role == Role::kUser ? model.users : model.items;
+  return Team::run(execution, std::ssize(side.factors.values()) / 2, [&](const Team& team) {
     return only(similarity.get(model, role, team).nearest(row, query, team));
   });
 }

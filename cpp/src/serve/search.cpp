@@ -61,7 +61,8 @@ Search::Search(const Catalogue& catalogue, const Eligible& eligible, std::int64_
       seen_(catalogue.panels() * batch_, 0),
       heaps_(n_ * batch_) {}
 
-void Search::run(std::span<const Seeker> seekers, const Team& team) {
+void Search::run(std::span<const Seeker> seekers, std::int64_t first, std::int64_t last,
+                 const Team& team) {
   std::ranges::fill(sizes_, 0);
   if (n_ == 0) return;
   mark_seen(seekers);
@@ -82,7 +83,7 @@ void Search::run(std::span<const Seeker> seekers, const Team& team) {
   alignas(64) float scores[kMostSeekers][kPanelItems];
   std::array<std::uint64_t, kMostSeekers> hits;
   const auto score_panel = kernels::active().score_panel;
-  for (std::int64_t panel = 0; count > 0 && panel < catalogue_.panels(); ++panel) {
+  for (std::int64_t panel = first; count > 0 && panel < last; ++panel) {
     if (panel % 256 == 255) team.poll();
     const std::uint64_t eligible = eligible_.in_panel(panel);
     if (eligible == 0) continue;

@@ -46,7 +46,12 @@ class Search {
          std::int64_t seekers);
 
   std::int64_t batch() const { return batch_; }
-  void run(std::span<const Seeker> seekers, const Team& team);
+  void run(std::span<const Seeker> seekers, const Team& team) {
+    run(seekers, 0, catalogue_.panels(), team);
+  }
+  /// Among the panels [first, last).
+  void run(std::span<const Seeker> seekers, std::int64_t first, std::int64_t last,
+           const Team& team);
   /// After run(): a seeker's best slots, in order.
   std::span<const Ranked> list(std::int64_t seeker) const {
     return {heaps_.data() + seeker * n_, static_cast<std::size_t>(sizes_[seeker])};
