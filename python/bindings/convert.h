@@ -88,9 +88,8 @@ py::array hand_over(Array<T> values) {
   return py::array(std::ssize(kept), kept.data(), owner);
 }
 
-inline unsigned long main_thread_id() {
-  return py::module_::import("threading").attr("main_thread")().attr("ident").cast<unsigned long>();
-}
+/// Set on import, and in a forked child.
+inline unsigned long main_thread_id = 0;
 
 /// Runs call(execution) without the GIL. The main thread, which alone receives signals, takes the
 /// GIL back now and then to look for Ctrl-C. Another might be killed for that at exit.
@@ -100,7 +99,7 @@ auto run(std::optional<int> threads, const Call& call) {
   constexpr std::chrono::milliseconds kInterval(100);
   Clock::time_point next = Clock::now() + kInterval;
   Execution execution{threads};
-  if (PyThread_get_thread_ident() == main_thread_id()) {
+  if (PyThread_get_thread_ident() == main_thread_id) {
     execution.poll = [&] {
       if (Clock::now() < next) return;
       const py::gil_scoped_acquire gil;
@@ -121,13 +120,14 @@ inline py::tuple reduce(const py::object& self) {
 template <class T, auto restore>
 py::class_<T> picklable_class(py::module_& module, const char* name) {
   const auto state_of = [](const T& value) {
-    const auto bytes = run({}, [&](const Execution& how) { return to_bytes(value, how); });
-    return py::bytes(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+    const py::object bytes =
+        hand_over(run({}, [&](const Execution& how) { return to_bytes(value, how); }));
+    return py::make_tuple(bytes);
   };
-  const auto from_state = [](const py::bytes& state) {
-    const std::string_view bytes = state;
+  const auto from_state = [](const py::tuple& state) {
+    const auto array = state[0].cast<Vector<std::uint8_t>>();
     return run({},
-               [&](const Execution& how) { return restore(std::as_bytes(std::span(bytes)), how); });
+               [&](const Execution& how) { return restore(std::as_bytes(borrow(array)), how); });
   };
   return py::class_<T>(module, name)
       .def(py::pickle(+state_of, +from_state))

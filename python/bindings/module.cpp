@@ -2,6 +2,15 @@
 
 PYBIND11_MODULE(_core, module) {
   using namespace rankfold;
+  namespace py = pybind11;
+
+  python::main_thread_id =
+      py::module_::import("threading").attr("main_thread")().attr("ident").cast<unsigned long>();
+#ifndef _WIN32
+  py::module_::import("os").attr("register_at_fork")(
+      py::arg("after_in_child") =
+          py::cpp_function([] { python::main_thread_id = PyThread_get_thread_ident(); }));
+#endif
 
   module.attr("__version__") = RANKFOLD_VERSION;
   module.def("default_threads", default_threads);

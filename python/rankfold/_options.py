@@ -14,7 +14,7 @@ def choice[T](name: str, value: object, choices: Mapping[str, T]) -> T:
 
 def whole(name: str, value: object, *, bits: int = 31) -> int:
     """``value`` as a whole number that is not negative and fits the core's type."""
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+    if isinstance(value, bool) or not isinstance(value, (int, numbers.Integral)):  # int is quicker.
         raise TypeError(f"{name} must be a whole number, not {value!r}")
     if not 0 <= int(value) < 2**bits:
         raise ValueError(f"{name} is out of range: {value}")
