@@ -341,3 +341,10 @@ class TestMatrices:
         scipy.io.mmwrite(tmp_path / "m.mtx", scipy.sparse.coo_array(self.DENSE))
         table = rf.read_table(tmp_path / "m.mtx")
         assert table.to_pydict() == {"id": [0, 1], "1": [0, 3], "2": [5, 0]}
+
+
+def test_a_column_in_one_piece_is_checked_in_slices(tmp_path, monkeypatch, columns):
+    monkeypatch.setattr("rankfold._cells._SLICE_ROWS", 100)
+    frame = pd.DataFrame(columns)[:1000].astype({"user": str})
+    frame.assign(user="é" + frame["user"]).to_excel(path := tmp_path / "r.xlsx", index=False)
+    assert len(rf.read_ratings(path)) == 1000

@@ -69,8 +69,15 @@ def as_given(converted: _core.Ids) -> pa.Array:
 
 def as_integers_if_all(text: pa.ChunkedArray) -> pa.ChunkedArray:
     """Ids from a file, where 7 is a number and 007 is not."""
-    is_whole = is_text(text) and pc.all(matches(text, r"^(0|-?[1-9]\d{0,17})$")).as_py()
-    return text.cast(pa.int64()) if is_whole else text
+    if not is_text(text) or not len(text):
+        return text
+    try:
+        text[:100].cast(pa.int64())  # A failing cast is slow.
+        integers = text.cast(pa.int64())
+    except pa.ArrowInvalid:
+        return text
+    is_same = pc.all(pc.equal(integers.cast(text.type), text)).as_py()
+    return integers if is_same else text
 
 
 def to_arrow(column: Any) -> pa.ChunkedArray:
@@ -184,11 +191,15 @@ def unpacked(starts: NDArray[np.int64], data: Any) -> pa.ChunkedArray:
 
 
 def markers_as_null(text: pa.ChunkedArray, others: Sequence[str] = ()) -> pa.ChunkedArray:
-    text = in_slices(pc.utf8_trim_whitespace, text)
-    markers = pa.array([*NOT_RATED, *(marker.strip().lower() for marker in others)], text.type)
-    return in_slices(
-        lambda part: pc.if_else(pc.is_in(pc.utf8_lower(part), markers), None, part), text
-    )
+    words = [*NOT_RATED, *(marker.strip().lower() for marker in others)]
+    markers = pa.array(words, text.type)
+
+    def nulled(part: pa.ChunkedArray) -> pa.ChunkedArray:
+        part = pc.utf8_trim_whitespace(part)
+        is_marker = pc.is_in((pc.utf8_lower if others else pc.ascii_lower)(part), markers)
+        return pc.if_else(is_marker, None, part) if pc.any(is_marker).as_py() else part
+
+    return in_slices(nulled, text)
 
 
 def by_distinct(
@@ -223,6 +234,12 @@ def may_hold(text: pa.ChunkedArray, marks: bytes) -> bool:
     return False
 
 
+def has_any(text: pa.ChunkedArray, letters: str) -> bool:
+    """``letters`` is a pattern for some that are beyond ASCII."""
+    is_ascii = pc.all(pc.string_is_ascii(text), min_count=0).as_py()
+    return not is_ascii and bool(pc.any(matches(text, letters)).as_py())
+
+
 def matches(text: pa.ChunkedArray, pattern: str) -> pa.ChunkedArray:
     return in_slices(pc.match_substring_regex, text, pattern)
 
@@ -238,7 +255,7 @@ def in_slices(
     if len(cells) <= _SLICE_ROWS:
         return change(cells, *arguments)
     starts = range(0, len(cells), _SLICE_ROWS)
-    parts = (change(cells[start : start + _SLICE_ROWS], *arguments) for start in starts)
+    parts = (to_arrow(change(cells[k : k + _SLICE_ROWS], *arguments)) for k in starts)
     return pa.chunked_array([chunk for part in parts for chunk in part.chunks])
 
 

@@ -65,8 +65,8 @@ def past_midnight(column: Any) -> NDArray[np.float64]:
 
 def of_column(text: pa.ChunkedArray, dayfirst: bool | None = None) -> pa.ChunkedArray | None:
     """A side table's column as dates, or as times if it has hours, unless it is other text."""
-    has_years = _cells.matches(text, r"^.{0,30}\d{4}.{0,30}$|^\d\d?/\d\d?/\d\d\b")
-    if not pc.all(has_years).as_py() or not are_dates(text):
+    with_year = r"^.{0,30}\d{4}.{0,30}$|^\d\d?/\d\d?/\d\d\b"
+    if not are_dates(text) or not pc.all(_cells.matches(text, with_year)).as_py():
         return None
     try:
         found = seconds(text, dayfirst)
@@ -93,13 +93,19 @@ def _from_any_form(text: pa.ChunkedArray, dayfirst: bool | None) -> NDArray[np.f
     """Cut at the first colon, even millions of times have few distinct halves to parse."""
     if any(re.search(r":.* \d{4}$", cell) for cell in _cells.spread_sample(text)):  # As C's ctime.
         text = _cells.replaced(text, r"^([^:]*) (\d\d?:.*) (\d{4})$", r"\1 \3 \2")
-    timed = _cells.replaced(text, "^([^:]*)$", r"\1 0:00")
-    halves = _cells.in_slices(lambda part: pc.split_pattern(part, ":", max_splits=1), timed)
+    halves = _cells.in_slices(_halves, text)
     heads, tails = (_cells.in_slices(pc.list_element, halves, k) for k in (0, 1))
     days, hours = _cells.by_distinct(heads, lambda part: _days_and_hours(part, dayfirst)).T
     rest, noon = _cells.by_distinct(tails, _rests_and_noons).T
     found: NDArray[np.float64] = days + 3600 * np.where(noon >= 0, hours % 12 + noon, hours) + rest
     return found
+
+
+def _halves(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    halves = pc.split_pattern(text, ":", max_splits=1)
+    if pc.min(pc.list_value_length(halves)).as_py() != 1:
+        return halves
+    return _halves(_cells.replaced(text, "^([^:]*)$", r"\1 0:00"))
 
 
 def _days_and_hours(heads: pa.ChunkedArray, dayfirst: bool | None) -> NDArray[np.float64]:

@@ -36,6 +36,7 @@ ROLE_NAMES = {
     ],
     "weight": [{"weight", "weights", "sampleweight", "confidence"}],
 }
+_SURE_IDS = {"id", "parentasin"}.union(*ROLE_NAMES["user"][:2], *ROLE_NAMES["item"][:2])
 _SIDE_NAMES = {"text", "title", "description", "plot", "summary", "genres", "tags", "category"}
 _TRAIT_NAMES = _SIDE_NAMES | {"name", "genre", "year", "age", "gender", "price", "score", "rating"}
 INDEX_NAMES = ("", "index", "Unnamed: 0", "__index_level_0__")
@@ -69,7 +70,8 @@ def names_role(name: object, role: str, chosen: Mapping[str, object]) -> bool:
     """Whether a header cell is a name for this role."""
     if isinstance(chosen.get(role), str):
         return plain(name) == plain(chosen[role])
-    return any(plain(name) in tier for tier in ROLE_NAMES[role])
+    word = plain(name)
+    return any(word in tier for tier in ROLE_NAMES[role])
 
 
 def names_ids(name: str) -> bool:
@@ -92,8 +94,7 @@ def names_trait(name: str) -> bool:
 
 
 def is_surely_id(name: str) -> bool:
-    tiers = (tier for role in ("user", "item") for tier in ROLE_NAMES[role][:2])
-    return plain(name) in ("id", "parentasin") or any(plain(name) in tier for tier in tiers)
+    return plain(name) in _SURE_IDS
 
 
 def starts_with_row_numbers(names: Sequence[object]) -> bool:

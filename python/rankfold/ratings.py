@@ -3,11 +3,13 @@
 import inspect
 import warnings
 from collections.abc import Sized
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 lazy import pyarrow as pa
+lazy import pyarrow.compute as pc
 
 from rankfold import _core, _options
 from rankfold._roles import Choice
@@ -143,13 +145,14 @@ class Ratings:
         data = self._data
         rows = np.repeat(np.arange(len(data.users), dtype=np.int32), np.diff(data.offsets))
         columns = {
-            "user": id_array(self.users).take(rows),
-            "item": id_array(self.items).take(data.indices),
+            "user": pc.take(id_array(self.users), rows, boundscheck=False),
+            "item": pc.take(id_array(self.items), data.indices, boundscheck=False),
             "rating": data.values,
         }
-        if len(times := data.times):
-            is_whole = (times == np.floor(times)) & (np.abs(times) < 2**63)
-            columns["time"] = times.astype(np.int64) if is_whole.all() else times
+        if len(data.times):
+            columns["time"] = times = pa.array(data.times)
+            with suppress(pa.ArrowInvalid):  # Unless all are whole.
+                columns["time"] = times.cast(pa.int64())
         if len(data.weights):
             columns["weight"] = data.weights
         return pa.table(columns)

@@ -6,7 +6,6 @@ import io
 import json
 import os
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from decimal import Decimal
 from pathlib import Path
@@ -18,6 +17,7 @@ import pyarrow.csv
 lazy import pyarrow.parquet as pq
 
 from rankfold import _cells, _core, _formulas, _options
+from rankfold._files.batches import side_by_side
 from rankfold._table import columns_of
 
 SUFFIXES = (".csv", ".tsv", ".parquet", ".json", ".jsonl")
@@ -93,14 +93,10 @@ def write_to(file: BinaryIO, table: pa.Table, suffix: str) -> None:
 
 
 def _by_batch(table: pa.Table, spell: Callable[[pa.RecordBatch], pa.Buffer]) -> Iterator[pa.Buffer]:
-    """A few batches at a time, side by side."""
-    batches, threads = list(filter(len, table.to_batches(_BATCH_ROWS))), _core.default_threads()
+    batches = list(filter(len, table.to_batches(_BATCH_ROWS)))
     if len(batches) <= 1:
-        yield from map(spell, batches)
-        return
-    with ThreadPoolExecutor(threads) as pool:
-        for first in range(0, len(batches), 4 * threads):
-            yield from pool.map(spell, batches[first : first + 4 * threads])
+        return map(spell, batches)
+    return side_by_side(spell, batches, _core.default_threads())
 
 
 def _as_json(batch: pa.RecordBatch, before: str, after: str) -> pa.Buffer:

@@ -2,7 +2,7 @@
 
 import itertools
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -104,6 +104,12 @@ def in_runs(batches: list[Any], threads: int) -> list[Sequence[Any]]:
     return list(itertools.batched(batches, max(-(-len(batches) // threads), 1), strict=False))
 
 
+def side_by_side[A, B](call: Callable[[A], B], batches: Iterable[A], threads: int) -> Iterator[B]:
+    """As `map`, with a few batches under way at a time."""
+    with ThreadPoolExecutor(threads) as pool:
+        yield from pool.map(call, batches, buffersize=2 * threads)
+
+
 def run_all(tasks: Sequence[Iterable[None]], threads: int) -> None:
     """Each task yields after every batch. That is where an error or Ctrl-C stops the others."""
     stop = threading.Event()
@@ -112,6 +118,8 @@ def run_all(tasks: Sequence[Iterable[None]], threads: int) -> None:
         for _ in itertools.takewhile(lambda _: not stop.is_set(), task):
             pass
 
+    if len(tasks) == 1:
+        return run(tasks[0])
     with ThreadPoolExecutor(threads) as pool:
         try:
             list(pool.map(run, tasks))

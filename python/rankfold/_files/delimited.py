@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rankfold import _formulas
-from rankfold._cells import matches, replaced, spread_sample
+from rankfold._cells import has_any, matches, may_hold, replaced, spread_sample
 from rankfold._core import CellError
 from rankfold._files.batches import MisfitError, thread_count
 from rankfold._files.grid import SAMPLE_ROWS, Grid, NoRowsError, Request, named_errors
@@ -94,7 +94,7 @@ class Delimited(Grid):
 
     def as_ids(self, cells: pa.ChunkedArray, role: str) -> pa.ChunkedArray:
         """7.0 is 7 and 1,234 is 1234, but 9.78E+12 is past repair."""
-        if pc.any(matches(cells, _EXPONENT)).as_py():
+        if may_hold(cells, b"+") and pc.any(matches(cells, _EXPONENT)).as_py():
             cells = _without_exponents(cells, role)
         sample = spread_sample(cells)
         for whole, extra in _FORMATTED:
@@ -127,10 +127,7 @@ def _without_exponents(ids: pa.ChunkedArray, role: str) -> pa.ChunkedArray:
 
 def _with_one_spelling(ids: pa.ChunkedArray) -> pa.ChunkedArray:
     """An id whose accent is part of its letter here, and a mark of its own there, is one id."""
-    if (
-        pc.all(pc.string_is_ascii(ids)).as_py()
-        or not pc.any(matches(ids, r"[\p{M}\x{1100}-\x{11ff}]")).as_py()
-    ):
+    if not has_any(ids, r"[\p{M}\x{1100}-\x{11ff}]"):
         return ids
     distinct = pc.unique(ids)
     spellings = distinct.to_pylist()

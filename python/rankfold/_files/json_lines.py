@@ -11,6 +11,7 @@ from typing import Any
 import pyarrow as pa
 lazy import pyarrow.json
 
+from rankfold._files.batches import side_by_side, thread_count
 from rankfold._files.grid import SAMPLE_ROWS, Grid, Request
 from rankfold._files.source import Text
 from rankfold._names import names_role
@@ -38,6 +39,7 @@ class JsonLines(Grid):
     def __init__(self, text: Text, request: Request) -> None:
         start = text.start_matching(_START)
         self.name, self._text, self._is_array = text.name, text, bool(start and start[1])
+        self._threads = thread_count(request.threads)
         self._first = [record for _, record in itertools.islice(self._records(), SAMPLE_ROWS)]
         self.names = _keys(self._first)
         roles = request.roles
@@ -71,13 +73,14 @@ class JsonLines(Grid):
 
         schema = pa.schema([(name, type_of(name)) for name in names])
         options = pyarrow.json.ParseOptions(schema, unexpected_field_behavior="ignore")
-        data = self._text.data
-        if self._is_array:
-            blocks = map(_as_lines, self._runs())
-            reading = pyarrow.json.ReadOptions(block_size=2**30)  # A record may span lines.
-        else:
-            blocks, reading = map(self._text.take, self._text.blocks(0, len(data))), None
-        tables = [pyarrow.json.read_json(pa.BufferReader(b), reading, options) for b in blocks]
+
+        def parse(block: bytes) -> pa.Table:
+            whole = pyarrow.json.ReadOptions(use_threads=False, block_size=len(block) + 1)
+            return pyarrow.json.read_json(pa.BufferReader(block), whole, options)
+
+        spans = self._text.blocks(0, len(self._text.data))
+        blocks = map(_as_lines, self._runs()) if self._is_array else map(self._text.take, spans)
+        tables = side_by_side(parse, blocks, self._threads)
         return list(pa.concat_tables(tables).columns)
 
     def _all(self) -> Iterator[dict[str, Any]]:

@@ -49,9 +49,11 @@ class Layout(Sample):
 
 def find_layout(lines: list[str], request: Request) -> Layout:
     separator, header, is_side_table = request.sep, request.header, request.roles is None
-    layouts = [
-        _layout(lines, mark, request) for mark in ([separator] if separator else _SEPARATORS)
+    sample = "\n".join(lines)
+    present = [
+        mark for mark in _SEPARATORS if mark in sample or (mark == SPACES and "\t" in sample)
     ]
+    layouts = [_layout(lines, mark, request) for mark in ([separator] if separator else present)]
     tables = _without_lookalikes([layout for layout in layouts if _is_table(layout, request)])
     if is_side_table and all(table.separator == SPACES != separator for table in tables):
         column = _one_column(lines, separator or ",", header)

@@ -23,7 +23,7 @@ from rankfold import _cells, _formulas
 from rankfold._files.batches import CodedColumn, Column, NumberColumn, in_runs, run_all
 from rankfold._files.dialects import as_plain_csv
 from rankfold._files.layout import STAND_IN, Layout
-from rankfold._files.source import BLOCK_BYTES, Span, Text
+from rankfold._files.source import Span, Text
 from rankfold._names import is_number
 
 _EVENED_CHARACTERS = 1 << 20
@@ -129,7 +129,7 @@ class Rows:
         columns = pyarrow.csv.read_csv(
             pa.BufferReader(block or b"\n"),
             pyarrow.csv.ReadOptions(
-                column_names=self._names, use_threads=False, block_size=2 * BLOCK_BYTES
+                column_names=self._names, use_threads=False, block_size=len(block) + 1
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=self._delimiter,

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from rankfold import _cells, _dates, _numbers
 from rankfold._cells import matches
 from rankfold._core import CellError
-from rankfold._files.grid import Grid, named_errors
+from rankfold._files.grid import SAMPLE_ROWS, Grid, named_errors
 from rankfold._names import INDEX_NAMES
 from rankfold._roles import Choice, find_id
 from rankfold._table import Notation, Table
@@ -20,7 +21,6 @@ from rankfold._table import Notation, Table
 MAX_MATRIX_CELLS = 1 << 28
 
 _SURE_DECIMAL = re.compile(r"-?\d+([.,])(\d\d?|\d{4,})")
-_CODE = r"^[-+]?0\d|^\d{16}"  # Such as a postcode or a barcode, which a number would spoil.
 
 
 def side_table(grid: Grid, choice: Choice, notation: Notation) -> pa.Table:
@@ -77,23 +77,36 @@ def _typed(grid: Grid, column: Any, notation: Notation) -> pa.ChunkedArray:
 
 
 def _parsed(grid: Grid, text: pa.ChunkedArray, notation: Notation) -> pa.ChunkedArray:
-    """As dates or numbers, if all of its cells are."""
-    filled = _cells.markers_as_null(text)
-    if filled.null_count == len(text):
-        return text
+    """As dates or numbers, if all of its cells are. The first few show up most that are not."""
     try:
-        if (dates := _dates.of_column(filled, notation.dayfirst)) is not None:
-            return dates
-        if pc.any(matches(text, _CODE)).as_py():
-            return _tidied(text)
-        values = _as_numbers(grid, filled, notation.decimal)
+        if len(text) > SAMPLE_ROWS:
+            with suppress(_cells.AmbiguousCellError):
+                _dates_or_numbers(grid, text[:SAMPLE_ROWS], notation)
+        return _dates_or_numbers(grid, text, notation)
     except _cells.AmbiguousCellError as error:
         raise CellError(error.args[0], "cell", error.args[2]) from None
     except CellError:
         return _tidied(text)
+
+
+def _dates_or_numbers(grid: Grid, text: pa.ChunkedArray, notation: Notation) -> pa.ChunkedArray:
+    filled = _cells.markers_as_null(text)
+    if filled.null_count == len(text):
+        return text
+    if (dates := _dates.of_column(filled, notation.dayfirst)) is not None:
+        return dates
+    if _has_codes(text):
+        return _tidied(text)
+    values = _as_numbers(grid, filled, notation.decimal)
     numbers = pa.chunked_array([pa.array(values, from_pandas=True)])
-    is_whole = np.nanmax(np.abs(values)) < 2**53 and not (values % 1 > 0).any()
+    is_whole = np.nanmax(np.abs(values)) < 2**53 and not (values > np.floor(values)).any()
     return numbers.cast(pa.int64()) if is_whole else numbers
+
+
+def _has_codes(text: pa.ChunkedArray) -> bool:
+    """Such as postcodes or barcodes, which numbers would spoil."""
+    is_suspect = pc.or_(pc.less(text, "1"), pc.greater(pc.binary_length(text), 15))
+    return bool(pc.any(matches(text.filter(is_suspect), r"^[-+]?0\d|^\d{16}")).as_py())
 
 
 def _as_numbers(grid: Grid, text: pa.ChunkedArray, decimal: str | None) -> NDArray[np.float64]:
@@ -112,7 +125,7 @@ def _as_numbers(grid: Grid, text: pa.ChunkedArray, decimal: str | None) -> NDArr
 
 def _tidied(text: pa.ChunkedArray) -> pa.ChunkedArray:
     """Text that looks the same is the same: with composed accents, and ordinary spaces."""
-    if not pc.any(matches(text, r"[\p{M}\x{1100}-\x{11ff}\xa0]")).as_py():
+    if not _cells.has_any(text, r"[\p{M}\x{1100}-\x{11ff}\xa0]"):
         return text
     cells = pc.replace_substring(text, "\N{NO-BREAK SPACE}", " ").to_pylist()
     return pa.chunked_array([[c and unicodedata.normalize("NFC", c) for c in cells]], text.type)

@@ -18,7 +18,8 @@ import pyarrow as pa
 from rankfold._cells import unpacked
 from rankfold.ratings import warn
 
-BLOCK_BYTES = 1 << 23
+BLOCK_BYTES = 1 << 20  # With its columns, it fits the cache.
+LONGEST_LINE = 1 << 23
 
 Span = tuple[int, int]
 
@@ -42,15 +43,15 @@ class Text:
         return pattern.match(self.data, 0, _START_BYTES)
 
     def blocks(self, start: int, end: int) -> Iterator[Span]:
-        """These bytes in spans of whole lines. A line that fills a block by itself is refused."""
+        """These bytes in spans of whole lines. One that is too long is refused."""
         while cut := _LINE_END.search(
-            self.data, start + BLOCK_BYTES, min(start + 2 * BLOCK_BYTES, end)
+            self.data, start + BLOCK_BYTES, min(start + BLOCK_BYTES + LONGEST_LINE, end)
         ):
             yield start, cut.end()
             start = cut.end()
-        if end - start > 2 * BLOCK_BYTES:
+        if end - start > BLOCK_BYTES + LONGEST_LINE:
             place = self.place(self.count_lines((0, start + BLOCK_BYTES)))
-            raise ValueError(f"{place}: this line is too long, at over {BLOCK_BYTES} bytes")
+            raise ValueError(f"{place}: this line is too long, at over {LONGEST_LINE} bytes")
         yield start, end
 
     def take(self, span: Span) -> bytes:
