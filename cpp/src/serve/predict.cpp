@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <limits>
+#include <vector>
 
 #include "data/encode_ids.h"
 #include "kernels/kernels.h"
@@ -49,12 +49,13 @@ void score_batch(const Model& model, const Batch& batch, float* scores, Floats& 
                                        bias_or_zero(model.items, batch.items[k])
                                  : model.offset + scores[k];
   }
-  for (std::int64_t k = 0; model.time_effects && k < batch.size; ++k) {
-    const double time =
-        batch.times == nullptr ? std::numeric_limits<double>::quiet_NaN() : batch.times[k];
-    const TimeGain gain = time_gain(model, batch.users[k], batch.items[k], time);
-    scores[k] += gain.score;
-    variances[k] = gain.variance;
+  if (!model.time_effects) return;
+  const std::vector<TimeGain> gains =
+      time_gains(model, std::span(batch.users).first(batch.size),
+                 std::span(batch.items).first(batch.size), batch.times);
+  for (std::int64_t k = 0; k < batch.size; ++k) {
+    scores[k] += gains[k].score;
+    variances[k] = gains[k].variance;
   }
 }
 

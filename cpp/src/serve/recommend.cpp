@@ -61,7 +61,7 @@ Lists nearest(const Lazy<Similarity>& similarity, const Model& model, Role role,
               const Query& query, const Execution& execution) {
   // Directions are all as long, so this search never stops early, and threads can share it.
   const Parameters& side = role == Role::kUser ? model.users : model.items;
-  return Team::run(execution, std::ssize(side.factors.values()) / 2, [&](const Team& team) {
+  return Team::run(execution, std::ssize(side.factors.values()) / 8, [&](const Team& team) {
     return only(similarity.get(model, role, team).nearest(row, query, team));
   });
 }

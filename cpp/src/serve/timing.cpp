@@ -1,6 +1,7 @@
 #include "serve/timing.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -12,50 +13,77 @@
 namespace rankfold {
 namespace {
 
-// The last place whose bin is not later. Without branches, so that a pair's searches overlap.
-std::size_t place_near(std::span<const Index> known, Index bin) {
-  std::size_t place = 0;
-  for (std::size_t size = known.size(); size > 1; size -= size / 2)
-    place += (known[place + size / 2] <= bin) * (size / 2);
-  return place;
-}
+constexpr std::size_t kSearchesAtOnce = 16;
 
-void add_bins(const Timeline& timeline, Index row, double time, TimeGain& gain) {
-  if (row != kUnknown) gain.score -= timeline.usual[row];
-  for (const TimeBins& bins : timeline.widths) {
-    const SparseRow known = row == kUnknown ? SparseRow() : bins.biases.row(row);
-    const Index bin = bin_at(bins, time);
-    const std::size_t place = place_near(known.indices, bin);
-    const bool is_known = !known.indices.empty() && known.indices[place] == bin;
-    if (is_known) gain.score += known.values[place];
-    gain.variance += is_known ? bins.known_variance : bins.unknown_variance;
+// The searches halve in step and without branches, so that their cache misses overlap.
+void add_bins(const TimeBins& bins, std::span<const Index> rows, const double* times,
+              TimeGain* gains) {
+  std::array<std::int64_t, kSearchesAtOnce> places{};
+  std::array<std::int64_t, kSearchesAtOnce> sizes{};
+  std::array<Index, kSearchesAtOnce> wanted{};
+  for (std::size_t k = 0; k < rows.size(); ++k) {
+    if (rows[k] == kUnknown || std::isnan(times[k]) || bins.biases.length(rows[k]) == 0) continue;
+    places[k] = bins.biases.offsets[rows[k]];
+    sizes[k] = bins.biases.length(rows[k]);
+    wanted[k] = bin_at(bins, times[k]);
+  }
+  const Index* const known = bins.biases.indices.data();
+  for (std::int64_t most = std::ranges::max(sizes); most > 1; most -= most / 2) {
+    for (std::size_t k = 0; k < kSearchesAtOnce; ++k) {
+      const std::int64_t half = sizes[k] >> 1;
+      places[k] += (known[places[k] + half] <= wanted[k]) * half;
+      sizes[k] -= half;
+    }
+  }
+  for (std::size_t k = 0; k < rows.size(); ++k) {
+    const bool is_known = sizes[k] > 0 && known[places[k]] == wanted[k];
+    if (is_known) gains[k].score += bins.biases.values[places[k]];
+    gains[k].variance += is_known ? bins.known_variance : bins.unknown_variance;
   }
 }
 
-TimeGain gain_without_user_bins(const Model& model, Index user, Index item, double time) {
-  const TimeEffects& effects = *model.time_effects;
-  TimeGain gain;
-  add_bins(effects.items, item, time, gain);
-  if (!effects.drift || user == kUnknown) return gain;
+void add_timeline(const Timeline& timeline, std::span<const Index> rows, const double* times,
+                  TimeGain* gains) {
+  for (std::size_t k = 0; k < rows.size(); ++k) {
+    if (rows[k] != kUnknown) gains[k].score -= timeline.usual[rows[k]];
+  }
+  for (const TimeBins& bins : timeline.widths) {
+    for (std::size_t k = 0; k < rows.size(); k += kSearchesAtOnce)
+      add_bins(bins, rows.subspan(k, std::min(kSearchesAtOnce, rows.size() - k)), times + k,
+               gains + k);
+  }
+}
 
-  const Parameters& slopes = effects.drift->slopes;
-  float slope = slopes.biases[user];
+float drift_of(const Model& model, Index user, Index item, double time) {
+  const std::optional<Drift>& drift = model.time_effects->drift;
+  if (!drift || user == kUnknown) return 0;
+  float slope = drift->slopes.biases[user];
   if (item != kUnknown) {
-    const float* const factors = slopes.factors.row(user);
-    slope += std::transform_reduce(factors, factors + slopes.factors.rank(),
+    const float* const factors = drift->slopes.factors.row(user);
+    slope += std::transform_reduce(factors, factors + drift->slopes.factors.rank(),
                                    model.items.factors.row(item), 0.0F);
   }
-  gain.score += drift_at(*effects.drift, user, time) * slope;
-  return gain;
+  return drift_at(*drift, user, time) * slope;
 }
 
 }  // namespace
 
-TimeGain time_gain(const Model& model, Index user, Index item, double time) {
-  if (std::isnan(time)) return {0, model.time_effects->variance};
-  TimeGain gain = gain_without_user_bins(model, user, item, time);
-  add_bins(model.time_effects->users, user, time, gain);
-  return gain;
+std::vector<TimeGain> time_gains(const Model& model, std::span<const Index> users,
+                                 std::span<const Index> items, const double* times) {
+  const TimeEffects& effects = *model.time_effects;
+  const TimeGain timeless{0, effects.variance};
+  std::vector<TimeGain> gains(users.size(), times == nullptr ? timeless : TimeGain());
+  if (times == nullptr) return gains;
+  add_timeline(effects.items, items, times, gains.data());
+  add_timeline(effects.users, users, times, gains.data());
+  for (std::size_t k = 0; k < gains.size(); ++k) {
+    if (std::isnan(times[k])) {
+      gains[k] = timeless;
+    } else {
+      gains[k].score += drift_of(model, users[k], items[k], times[k]);
+    }
+  }
+  return gains;
 }
 
 void refit_bins(Model& model, std::span<const Index> users, const Team& team) {
@@ -74,12 +102,17 @@ void refit_bins(Model& model, std::span<const Index> users, const Team& team) {
     const Index user = users[row];
     const float noise =
         model.uncertainty ? model.uncertainty->noise * model.uncertainty->users.noises[user] : 1;
-    for (auto k = rows.offsets[row], from = all.by_user.offsets[user]; k < rows.offsets[row + 1];
-         ++k) {
+    const std::int64_t first = rows.offsets[row];
+    std::copy_n(all.times.begin() + all.by_user.offsets[user], rows.length(row),
+                times.begin() + first);
+    std::vector<TimeGain> of_items(rows.length(row));
+    add_timeline(model.time_effects->items, rows.row(row).indices, times.data() + first,
+                 of_items.data());
+    for (auto k = first; k < rows.offsets[row + 1]; ++k) {
       const double weight = weight_in(model.fold_in.mean_weight, rows, k);
-      times[k] = all.times[from++];
       const double residual = double{rows.values[k]} - model.offset - residuals[k] -
-                              gain_without_user_bins(model, user, rows.indices[k], times[k]).score;
+                              of_items[k - first].score -
+                              drift_of(model, user, rows.indices[k], times[k]);
       residuals[k] = weight > 0 ? static_cast<float>(residual / model.fold_in.spread) : 0;
       precisions[k] = static_cast<float>(std::min(weight / std::max(noise, 1e-6F), 1e12));
     }

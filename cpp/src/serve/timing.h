@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
 #include "rankfold/model.h"
 #include "support/team.h"
@@ -13,8 +14,9 @@ struct TimeGain {
   float variance = 0;  // As in Uncertainty.
 };
 
-/// The user and the item may be kUnknown, and the time NaN.
-TimeGain time_gain(const Model& model, Index user, Index item, double time);
+/// For each pair. Its time may be NaN, and `times` null, if not known.
+std::vector<TimeGain> time_gains(const Model& model, std::span<const Index> users,
+                                 std::span<const Index> items, const double* times);
 
 /// Fits the bins of these users, which rise, to what the rest of the model leaves of their ratings.
 void refit_bins(Model& model, std::span<const Index> users, const Team& team);
