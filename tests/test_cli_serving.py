@@ -195,3 +195,9 @@ def test_a_missing_extra_is_named(run, monkeypatch):
     monkeypatch.setitem(sys.modules, "optuna", None)
     run("tune r.csv", 1)
     assert "pip install optuna" in run.errors
+
+
+def test_a_long_file_of_pairs_is_predicted_in_slices(run, monkeypatch):
+    whole = run("predict m.rankfold r.csv")
+    monkeypatch.setattr("rankfold._cells._SLICE_ROWS", 1000)
+    assert run("predict m.rankfold r.csv") == whole

@@ -343,8 +343,12 @@ class TestMatrices:
         assert table.to_pydict() == {"id": [0, 1], "1": [0, 3], "2": [5, 0]}
 
 
-def test_a_column_in_one_piece_is_checked_in_slices(tmp_path, monkeypatch, columns):
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+def test_long_columns_are_converted_in_slices(tmp_path, monkeypatch, columns, suffix):
+    frame = pd.DataFrame(columns)[:1000].assign(time=1_600_000_020 + 3660 * np.arange(1000))
+    frame["user"] = "é" + frame["user"].astype(str)
+    dates = pd.to_datetime(frame["time"], unit="s").dt.strftime("%d.%m.%Y %H:%M")
+    write = pd.DataFrame.to_csv if suffix == "csv" else pd.DataFrame.to_excel
+    write(frame.assign(time=dates), path := tmp_path / f"r.{suffix}", index=False)
     monkeypatch.setattr("rankfold._cells._SLICE_ROWS", 100)
-    frame = pd.DataFrame(columns)[:1000].astype({"user": str})
-    frame.assign(user="é" + frame["user"]).to_excel(path := tmp_path / "r.xlsx", index=False)
-    assert len(rf.read_ratings(path)) == 1000
+    assert rf.read_ratings(path).to_arrow() == rf.Ratings(frame).to_arrow()

@@ -252,11 +252,14 @@ def in_slices(
     change: Callable[..., pa.ChunkedArray], cells: pa.ChunkedArray, *arguments: Any
 ) -> pa.ChunkedArray:
     """``change(cells, *arguments)``, in short calls, since Arrow does not heed Ctrl-C."""
+    cells = _as_it_is(cells)
     if len(cells) <= _SLICE_ROWS:
         return change(cells, *arguments)
-    starts = range(0, len(cells), _SLICE_ROWS)
-    parts = (to_arrow(change(cells[k : k + _SLICE_ROWS], *arguments)) for k in starts)
-    return pa.chunked_array([chunk for part in parts for chunk in part.chunks])
+    parts = [
+        change(cells[start : start + _SLICE_ROWS], *arguments)
+        for start in range(0, len(cells), _SLICE_ROWS)
+    ]
+    return pa.chunked_array([chunk for part in parts for chunk in part.chunks], parts[0].type)
 
 
 def as_numpy(cells: pa.ChunkedArray, dtype: Any) -> NDArray[Any]:

@@ -66,7 +66,11 @@ def _cells_of(book: Any, name: str) -> pa.Table:
     for column, is_long, flags in zip(text.columns, are_long, load("boolean").columns, strict=True):
         is_rounded = pc.and_(is_long, pc.is_valid(flags)).fill_null(False)  # Text has no truth.
         rounded = [f"{float(cell):.14E}" for cell in column.filter(is_rounded).to_pylist()]
-        columns.append(pc.replace_with_mask(column, is_rounded, pa.array(rounded, column.type)))
+        columns.append(
+            pc.replace_with_mask(
+                column, is_rounded.combine_chunks(), pa.array(rounded, column.type)
+            )
+        )
     return pa.table(columns, text.schema.names)
 
 

@@ -10,7 +10,7 @@ import rankfold as rf
 from rankfold import _options
 from rankfold._base import KINDS
 from rankfold.cli import flags
-from rankfold.evaluation import taken_by
+lazy from rankfold.evaluation import taken_by
 
 MODELS = {name: kind for name, kind in KINDS.items() if issubclass(kind, rf.Estimator)}
 
