@@ -5,6 +5,7 @@ from functools import cache, partial
 import cmfrec
 import scipy.sparse
 from threadpoolctl import threadpool_limits
+from tuned import remembered
 from workloads import both_sizes, fewest_steps, race, rmse, tune
 
 import rankfold as rf
@@ -39,7 +40,10 @@ class Cmfrec:
             scores.clip(self.matrix.data.min(), self.matrix.data.max()), self.test["rating"]
         )
 
-    def tune(self):
+    def tune(self, name):
+        return remembered(f"cmfrec, {name}", self.search)
+
+    def search(self):
         """The penalty with the best test RMSE, which flatters it; the fewest steps that keep it."""
         error_of = cache(lambda penalty, steps: self.score(self.fit(TUNING_RANK, penalty, steps)))
         best = tune(partial(error_of, steps=3), {}, penalty=(0.035, 0.05, 0.065, 0.08))
@@ -49,7 +53,7 @@ class Cmfrec:
 def against_cmfrec(settings):
     for name, train, test in both_sizes(settings):
         peer = Cmfrec(train, test, settings.threads)
-        tuned = peer.tune()
+        tuned = peer.tune(name)
         for rank in settings.ranks or RANKS:
             model = rf.ALS(rank=rank, epochs=EPOCHS, threads=settings.threads, progress=False)
             (ours, _), (theirs, peer_models) = race(

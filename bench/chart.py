@@ -30,7 +30,7 @@ def curve(fit, score, epochs, repeats):
 
 def curves(settings):
     """Each point is a fit of its own, but for myFM's."""
-    _, train, test = movielens_1m()
+    name, train, test = movielens_1m()
     threads, repeats = settings.threads, settings.repeats
     for kind, epochs in OURS.items():
         yield f"rankfold {kind.__name__}", curve(
@@ -39,11 +39,11 @@ def curves(settings):
         )  # fmt: skip
 
     libmf = sgd.Libmf(train, test, RANK, threads)
-    libmf.tune()
+    libmf.tune(name)
     yield "LIBMF", curve(lambda n: libmf.fit(nr_iters=n), libmf.score, (5, 10, 20, 40), repeats)
 
     cmfrec = Cmfrec(train, test, threads)
-    fit = partial(cmfrec.fit, RANK, **cmfrec.tune())
+    fit = partial(cmfrec.fit, RANK, **cmfrec.tune(name))
     yield "cmfrec", curve(lambda n: fit(epochs=n), cmfrec.score, (3, 5, 10, 20), repeats)
 
     trainset = surprise_trainset(pd.DataFrame(train))

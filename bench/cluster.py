@@ -6,6 +6,8 @@ from functools import partial
 
 import dask.dataframe
 import distributed
+import numpy as np
+from tuned import remembered
 from workloads import columns_of, parquet_of, race, rmse
 
 import rankfold as rf
@@ -91,6 +93,16 @@ class Spark:
         als = ALS(rank=RANK, maxIter=EPOCHS, regParam=penalty, seed=0).setNumBlocks(blocks)
         return als.fit(self.session.read.parquet(str(path)))
 
+    def search(self, train, test, threads):
+        """Blocks change only its time, and the penalty only its error, so two fits try both."""
+        blocks, penalties = (threads, 10), (0.05, 0.065)  # Its default is ten blocks.
+        trials = zip(penalties, blocks, strict=True)
+        tried = race(1, *(partial(self.fit, train, *trial) for trial in trials))
+        return {
+            "penalty": penalties[np.argmin([self.score(made[0], test) for _, made in tried])],
+            "blocks": blocks[np.argmin([seconds for seconds, _ in tried])],
+        }
+
     def score(self, model, path):
         """Clipped, and with the mean for unknown ids, as ours is."""
         found = model.transform(self.session.read.parquet(str(path))).toPandas()
@@ -105,15 +117,8 @@ def against_spark(settings):
     with workers(settings.threads):
         ours = partial(on_dask, rf.ALS, train, rank=RANK, epochs=EPOCHS)
         ours()  # The workers import their modules.
-        trials = [(settings.threads, 0.05), (10, 0.065)]  # Its default is ten blocks.
-        tried = race(1, *(partial(spark.fit, train, reg, blocks) for blocks, reg in trials))
-        _, blocks = min(
-            (seconds, blocks) for (seconds, _), (blocks, _) in zip(tried, trials, strict=True)
-        )
-        _, penalty = min(
-            (spark.score(made[0], test), reg)
-            for (_, made), (_, reg) in zip(tried, trials, strict=True)
-        )
+        search = partial(spark.search, train, test, settings.threads)
+        penalty, blocks = remembered("Spark, 10M", search).values()
         (seconds, models), (theirs, peer_models) = race(
             settings.repeats, ours, partial(spark.fit, train, penalty, blocks)
         )

@@ -9,6 +9,7 @@ import scipy.sparse
 from implicit.cpu.als import AlternatingLeastSquares
 from implicit.cpu.bpr import BayesianPersonalizedRanking
 from threadpoolctl import threadpool_limits
+from tuned import remembered
 from workloads import both_sizes, fewest_steps, race, tune
 
 import rankfold as rf
@@ -96,13 +97,18 @@ def our_als(threads, rank, confidence, penalty, steps):
     )  # fmt: skip
 
 
-def als_rows(events, settings, ranks, **grids):
+def als_rows(name, events, settings, ranks, **grids):
     """Both minimise the objective with which implicit has the best test NDCG. Each takes as few
     steps as keep its own NDCG."""
     fit, ours = partial(fit_als, events, settings.threads), partial(our_als, settings.threads)
     error_of = error_at_tuning_rank(events, fit)
-    tuned = tune(partial(error_of, steps=3), {"confidence": 3}, **grids)
-    steps = fewest_steps(error_of, tuned)
+
+    def search():
+        best = tune(partial(error_of, steps=3), {"confidence": 3}, **grids)
+        return best | {"steps": fewest_steps(error_of, best)}
+
+    tuned = remembered(f"implicit's ALS, {name}", search)
+    steps = tuned.pop("steps")
     our_steps = fewest_steps(
         lambda **options: -events.our_ndcg(ours(TUNING_RANK, **options).fit(events.train)), tuned
     )
@@ -120,17 +126,18 @@ def als_rows(events, settings, ranks, **grids):
 def als_against_implicit(settings):
     for name, events in workloads(settings):
         grids = {"penalty": (20, 50, 120, 300, 1000), "confidence": (2, 3, 5)}
-        for row in als_rows(events, settings, settings.ranks or RANKS, **grids):
+        for row in als_rows(name, events, settings, settings.ranks or RANKS, **grids):
             yield {"Data": name} | row
 
 
 def bpr_against_implicit(settings):
     for name, events in workloads(settings):
         fit = partial(fit_bpr, events, settings.threads)
-        tuned = tune(
-            error_at_tuning_rank(events, fit), {"step": 0.05, "penalty": 0.01},
+        search = partial(
+            tune, error_at_tuning_rank(events, fit), {"step": 0.05, "penalty": 0.01},
             step=(0.01, 0.025, 0.05, 0.1), penalty=(0.001, 0.003, 0.01, 0.03),
         )  # fmt: skip
+        tuned = remembered(f"implicit's BPR, {name}", search)
         for rank in settings.ranks or RANKS:
             model = rf.BPR(rank=rank, epochs=EPOCHS, threads=settings.threads, progress=False)
             row = compare(events, model, partial(fit, rank, **tuned), settings.repeats)

@@ -5,6 +5,7 @@ from functools import partial
 
 import scale
 import sgd
+from tuned import remembered
 from workloads import both_sizes, race
 
 RANK = 64
@@ -15,7 +16,7 @@ NEAR = 0.0005
 def workloads(settings):
     for name, train, test in both_sizes(settings):
         peer = sgd.Libmf(train, test, RANK, settings.threads)
-        peer.tune()
+        peer.tune(name)
         yield name, train, test, peer
     if settings.ratings >= 10_000_000:
         yield "100M generated", *scale.with_tuned_libmf("Netflix", settings.threads)
@@ -32,11 +33,16 @@ def fewest_epochs(is_enough, most=64):
     return high
 
 
-def compare(train, test, peer, settings):
-    """LIBMF stops as soon as it is near its best, and we go on until we have reached it."""
+def best_of(peer):
+    """Its least error, and the fewest epochs that come near it."""
     errors = {epochs: peer.score(peer.fit(nr_iters=epochs)) for epochs in PEER_EPOCHS}
     best = min(errors.values())
-    its_epochs = min(epochs for epochs, error in errors.items() if error <= best + NEAR)
+    return {"rmse": best, "epochs": min(n for n, error in errors.items() if error <= best + NEAR)}
+
+
+def compare(name, train, test, peer, settings):
+    """LIBMF stops as soon as it is near its best, and we go on until we have reached it."""
+    best, its_epochs = remembered(f"LIBMF's best, {name}", partial(best_of, peer)).values()
     fit = partial(sgd.fit, train, RANK, settings.threads)
     epochs = fewest_epochs(lambda count: sgd.score(fit(count), test) <= best)
     (ours, models), (theirs, peer_models) = race(
@@ -54,4 +60,4 @@ def compare(train, test, peer, settings):
 
 def to_libmfs_best(settings):
     for name, train, test, peer in workloads(settings):
-        yield {"Data": name} | compare(train, test, peer, settings)
+        yield {"Data": name} | compare(name, train, test, peer, settings)

@@ -19,6 +19,7 @@ from workloads import generated
 import rankfold as rf
 
 TICK_SECONDS = 0.01
+MOST_SECONDS = 10
 
 
 @contextlib.contextmanager
@@ -32,29 +33,26 @@ def ticking(handler):
         signal.setitimer(signal.ITIMER_REAL, 0)
 
 
-def seconds_to_stop(call, after):
-    """From the first chance to raise KeyboardInterrupt, to the caller's catching it."""
-    due, raised = time.perf_counter() + after, []
+def interrupted(call, after):
+    """The times of its chances to stop, and how long it took from the one at which it had to."""
+    ticks, raised = [time.perf_counter()], []
 
-    def interrupt():
-        if not raised and time.perf_counter() > due:
-            raised.append(time.perf_counter())
+    def tick():
+        ticks.append(time.perf_counter())
+        if not raised and ticks[-1] > ticks[0] + after:
+            raised.append(ticks[-1])
             raise KeyboardInterrupt
 
-    with contextlib.suppress(KeyboardInterrupt), ticking(interrupt):
+    with contextlib.suppress(KeyboardInterrupt), ticking(tick):
         call()
-    return time.perf_counter() - raised[0] if raised else 0
+    ticks.append(time.perf_counter())
+    return np.array(ticks) - ticks[0], ticks[-1] - raised[0] if raised else 0
 
 
 def longest_wait(call):
-    """The call's seconds; and its longest stretch without a chance to stop, plus the stopping."""
-    ticks = [time.perf_counter()]
-    with ticking(lambda: ticks.append(time.perf_counter())):
-        call()
-    ticks.append(time.perf_counter())
-    seconds = ticks[-1] - ticks[0]
-    stopping = max(seconds_to_stop(call, min(seconds, 10) * share) for share in (0.1, 0.5))
-    return seconds, np.diff(ticks).max() + stopping
+    """Its longest stretch without a chance to stop, plus the stopping."""
+    ticks, stopping = interrupted(call, MOST_SECONDS)
+    return np.diff(ticks).max() + (stopping or interrupted(call, ticks[-1] / 2)[1])
 
 
 def refused(call):
@@ -167,6 +165,8 @@ def models(frame, folder):
         (rf.UserKNN(), {}),
     ):
         yield f"{model}.fit", partial(model.fit, train, **side_data)
+        if not hasattr(model, "users_"):  # It was cut short.
+            continue
         yield f"{model}.predict", partial(model.predict, frame)
         yield f"{model}.recommend_all", model.recommend_all
         yield f"{model}.update", partial(model.update, test)
@@ -189,9 +189,18 @@ def waits(settings):
     frame["time"] = np.random.default_rng(0).integers(10**9, 1.3 * 10**9, len(frame))
     warnings.simplefilter("ignore", rf.RatingsWarning)
     with tempfile.TemporaryDirectory() as folder:
-        for calls in (files(frame, folder), tables(frame), models(frame, folder)):
-            for name, call in calls:
-                if not re.search(settings.only, name):
-                    continue
-                seconds, wait = longest_wait(call)
-                yield {"Call": name, "Takes": f"{seconds:.1f} s", "Longest wait": f"{wait:.2f} s"}
+        groups = {
+            "Reading and writing files": files(frame, folder),
+            "`Ratings` from frames, lists and rows; splits": tables(frame),
+            "Fitting, using, judging and storing models": models(frame, folder),
+        }
+        for title, calls in groups.items():
+            chosen = ((name, call) for name, call in calls if re.search(settings.only, name))
+            if found := {name: longest_wait(call) for name, call in chosen}:
+                worst = max(found, key=found.get)
+                yield {
+                    "Calls": title,
+                    "How many": len(found),
+                    "Longest wait": f"{found[worst]:.1f} s",
+                    "In": f"`{worst}`",
+                }

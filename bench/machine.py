@@ -11,14 +11,16 @@ import rankfold as rf
 PEERS = "libmf cmfrec implicit myfm scikit-surprise pyspark numpy scipy pandas pyarrow dask"
 
 
-def describe(settings):
-    processor = dict(re.findall(r"(.*?)\s*: (.*)", Path("/proc/cpuinfo").read_text()))
+def hardware(threads):
+    cpu = dict(re.findall(r"(.*?)\s*: (.*)", Path("/proc/cpuinfo").read_text()))
+    name = f"{cpu.get('model name')} (family {cpu.get('cpu family')}, model {cpu.get('model')})"
+    return f"{threads} threads of {name} with {rf.instruction_set().upper()}"
+
+
+def describe(_):
     kilobytes = int(re.search(r"\d+", Path("/proc/meminfo").read_text())[0])
     compiler = subprocess.check_output(["c++", "--version"], text=True).splitlines()[0]
     facts = {
-        "Processor": f"{processor.get('model name')}, family {processor.get('cpu family')}",
-        "Threads": settings.threads,
-        "Vector code": rf.instruction_set(),
         "Memory": f"{kilobytes / 2**20:.0f} GB",
         "Software": f"{platform.system()}, Python {platform.python_version()}, {compiler}",
         "Peers": ", ".join(f"{name} {version(name)}" for name in PEERS.split()),

@@ -3,8 +3,11 @@
 import argparse
 import pkgutil
 import platform
+import time
 
+import machine
 import page
+import tuned
 from workloads import DATA
 
 import rankfold as rf
@@ -69,13 +72,15 @@ def main():
     if not DATA.is_dir():
         print(f"No real ratings at {DATA} (RANKFOLD_DATA): only generated ones are used.")
     for name in settings.suites or SUITES:
-        print(f"\n## {name}\n")
-        lines = []
+        print(f"\n## {name}\n", flush=True)
+        lines, start = [], time.monotonic()
         for line in page.lines_of(pkgutil.resolve_name(SUITES[name])(settings)):
             print(line, end="", flush=True)
             lines.append(line)
+        print(f"\nIt took {(time.monotonic() - start) / 60:.1f} minutes.")
         if settings.write and lines:
-            page.write(name, lines)
+            page.write(name, lines, machine.hardware(settings.threads))
+            tuned.keep()
 
 
 if __name__ == "__main__":

@@ -14,14 +14,11 @@ def lines_of(rows):
         yield f"| {' | '.join(map(str, row.values()))} |\n"
 
 
-def place_of(suite, text):
-    """A comment that names the suite, and the table below it."""
-    found = re.search(rf"^<!-- {suite} -->\n((?:\|.*\n)*)", text, re.MULTILINE)
-    if found is None:
+def write(suite, lines, hardware):
+    """In place of the table and the caption below the comment that names the suite."""
+    block = f"<!-- {suite} -->\n{''.join(lines)}\n*`bench/run {suite}`, on {hardware}.*\n"
+    old = rf"^<!-- {suite} -->\n(\|.*\n)*(\n\*`bench/run .*\n)?"
+    text, found = re.subn(old, lambda _: block, PAGE.read_text(), flags=re.MULTILINE)
+    if not found:
         raise LookupError(f"{PAGE} has no line <!-- {suite} -->")
-    return found.span(1)
-
-
-def write(suite, lines):
-    start, end = place_of(suite, text := PAGE.read_text("utf-8"))
-    PAGE.write_text(text[:start] + "".join(lines) + text[end:], "utf-8")
+    PAGE.write_text(text)

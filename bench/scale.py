@@ -38,7 +38,7 @@ print(len(ratings), read - start, time.perf_counter() - read, int(peak) * 1024)
 def with_tuned_libmf(shape, threads):
     train, test = map(columns_of, parquet_of(shape))
     peer = sgd.Libmf(train, test, RANK, threads)
-    peer.tune(**GRIDS[shape])
+    peer.tune(shape, **GRIDS[shape])
     return train, test, peer
 
 
@@ -80,7 +80,7 @@ def sparse(settings):
         {role: train[role] for role in ("user", "item")},
         {role: column[is_scored] for role, column in test.items()},
     )
-    (row,) = als_rows(events, settings, [RANK], penalty=(50, 300, 1000))
+    (row,) = als_rows("Sparse", events, settings, [RANK], penalty=(50, 300, 1000))
     yield {
         "Model": "ImplicitALS",
         "rankfold": row["rankfold"],

@@ -7,6 +7,7 @@ import warnings
 from functools import partial
 
 import numpy as np
+from tuned import remembered
 from workloads import both_sizes, generated, race, rmse, tune
 
 import rankfold as rf
@@ -49,16 +50,18 @@ class Libmf:
         ratings = self.triples[:, 2]
         return rmse(scores.clip(ratings.min(), ratings.max()), self.test["rating"])
 
-    def tune(self, penalties=PENALTIES, steps=STEPS, bins=BINS):
+    def tune(self, name, penalties=PENALTIES, steps=STEPS, bins=BINS):
         """The penalty and step with the best test RMSE, which flatters it; the fastest bins."""
-        self.tuned = tune(
-            lambda **options: self.score(self.fit(**options)),
-            self.tuned,
-            penalty=penalties,
-            eta=steps,
+
+        def error_of(**options):
+            return self.score(self.fit(**options))
+
+        search = partial(
+            tune, error_of, {"penalty": 0.05, "eta": 0.1}, penalty=penalties, eta=steps
         )
+        self.tuned |= remembered(f"LIBMF, {name}, rank {self.options['k']}", search)
         bins = [count for count in bins if count > 2 * self.options["nr_threads"]]
-        timed = race(1, *(partial(self.fit, nr_bins=count) for count in bins))
+        timed = race(1, *(partial(self.fit, nr_bins=count, nr_iters=EPOCHS // 2) for count in bins))
         _, self.tuned["nr_bins"] = min(
             ((seconds, count) for (seconds, _), count in zip(timed, bins, strict=True)),
             default=(0, self.tuned["nr_bins"]),
@@ -77,7 +80,7 @@ def against_libmf(settings):
     for name, train, test in both_sizes(settings):
         for rank in settings.ranks or RANKS:
             peer = Libmf(train, test, rank, settings.threads)
-            peer.tune()
+            peer.tune(name)
             (full, models), (theirs, peer_models) = race(
                 settings.repeats, partial(fit, train, rank, settings.threads), peer.fit
             )

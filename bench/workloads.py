@@ -27,7 +27,8 @@ def generated(settings):
     cut = settings.ratings * 9 // 10
     train = {name: column[:cut] for name, column in columns.items()}
     test = {name: column[cut:] for name, column in columns.items()}
-    return f"{settings.ratings / 1e6:g}M generated", train, test
+    shape = f", {users:,} x {items:,}" if settings.users or settings.items else ""
+    return f"{settings.ratings / 1e6:g}M generated{shape}", train, test
 
 
 SHAPES = {  # Users, items and training ratings.
