@@ -96,3 +96,17 @@ def test_one_long_row_among_short_ones():
     q = rf.ALS(**options, epochs=0).fit(table).item_factors_.astype(float)
     expected = np.linalg.solve(q.T @ q + 2 * np.eye(4), q.T @ (np.arange(100_000) % 5))
     assert_allclose(rf.ALS(**options, epochs=1).fit(table).user_factors_[0], expected, rtol=1e-3)
+
+
+@pytest.mark.parametrize(("heavy", "error"), [(1, 1e-4), (1e3, 2e-3), (1e5, 2e-2)])
+def test_one_heavy_rating_does_not_end_an_exact_solve_early(heavy, error):
+    rng, weights, errors = np.random.default_rng(0), np.r_[heavy, np.ones(8)], []
+    for _ in range(20):
+        items, ratings = rng.normal(0, 0.3, (9, 16)), rng.integers(1, 6, 9)
+        start = np.zeros((1, 16)), items
+        model = rf.ALS(rank=16, reg=5, biases=False, solver="exact", epochs=1, init=start)
+        model.fit({"user": [0] * 9, "item": range(9), "rating": ratings, "weight": weights})
+        weighted = items.T * weights
+        best = np.linalg.solve(weighted @ items + 5 * np.eye(16), weighted @ ratings)
+        errors.append(np.linalg.norm(model.user_factors_[0] - best) / np.linalg.norm(best))
+    assert np.median(errors) < error

@@ -118,6 +118,20 @@ class NormalEquations {
   SymmetricSystem<V> system_;
 };
 
+// Beside the residual of a far heavier entry, the others' would pass for rounding.
+bool has_even_weights(const SolveJob& job, std::int64_t row) {
+  constexpr float kWidestRatio = 1e3F;
+  if (job.weights == nullptr) return true;
+  float lightest = job.missing_weight > 0 ? job.missing_weight : __builtin_inff();
+  float heaviest = 0;
+  for (auto k = job.entries.offsets[row]; k < job.entries.offsets[row + 1]; ++k) {
+    const float weight = job.weights[k];
+    if (weight > 0 && weight < lightest) lightest = weight;
+    if (weight > heaviest) heaviest = weight;
+  }
+  return heaviest <= kWidestRatio * lightest;
+}
+
 // How many conjugate-gradient steps take as long as forming and factorising a row's matrix; or 0,
 // if they are unlikely to be enough. A row needs two more than it has entries, at the most.
 std::int64_t steps_to_try(const SolveJob& job, std::int64_t row) {
@@ -129,7 +143,7 @@ std::int64_t steps_to_try(const SolveJob& job, std::int64_t row) {
 
 Stepped try_steps(const SolveJob& job, std::int64_t row) {
   const std::int64_t steps = steps_to_try(job, row);
-  if (steps == 0) return {0, false};
+  if (steps == 0 || !has_even_weights(job, row)) return {0, false};
   job.poll(job.context);
   return with_shape(job.stride, [&](auto shape) {
     RowProblem problem(shape, job, row);
