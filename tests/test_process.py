@@ -134,3 +134,23 @@ def test_exit_while_a_daemon_thread_is_fitting():
         print("leaving")
     """
     assert run_python(code) == "leaving"
+
+
+def test_files_are_written_and_read_at_exit(tmp_path):
+    code = f"""
+import atexit, rankfold as rf
+def job(path={str(tmp_path / "r.csv")!r}):
+    rf.write_table(rf.datasets.generate(5000, 1000, 200_000), path)
+    print(len(rf.read_ratings(path)))
+job()
+atexit.register(job)
+"""
+    assert run_python(code).split() == ["200000"] * 2
+
+
+def test_a_subclass_may_have_its_annotations_as_text():
+    @dataclasses.dataclass(kw_only=True)
+    class Small(rf.SGD):
+        rank: "int" = 8  # noqa: UP037
+
+    assert Small().fit(rf.datasets.generate(100, 50, 1000)).user_factors_.shape == (100, 8)

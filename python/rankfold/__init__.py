@@ -18,6 +18,7 @@ from rankfold._core import (
     instruction_sets,
     uses_openmp,
 )
+from rankfold._warnings import LeakWarning, RatingsWarning
 from rankfold.content import WTMF, ContentBased, TwoLevelMF
 from rankfold.estimator import Estimator
 from rankfold.explanation import Explanation
@@ -34,7 +35,7 @@ from rankfold.models import (
     Popular,
     UserKNN,
 )
-from rankfold.ratings import LeakWarning, Ratings, RatingsWarning
+from rankfold.ratings import Ratings
 from rankfold.reading import read_ratings, read_table
 from rankfold.splits import (
     kfold,

@@ -1,11 +1,12 @@
 """What all that is fitted has: checked options, and one core model that is swapped whole."""
 
 import dataclasses
+import functools
 import os
 import threading
 from collections.abc import Callable
 from enum import Enum
-from typing import Any, ClassVar, Self, get_args
+from typing import Any, ClassVar, Self, get_args, get_type_hints
 
 import numpy as np
 from numpy.typing import NDArray
@@ -97,7 +98,7 @@ class Base:
         self, options: _core.Options, field: dataclasses.Field[Any], value: Any
     ) -> None:
         """Sets a number, a flag or a choice. A model with another kind of option overrides this."""
-        kind = kind_of(field)
+        kind = kind_of(type(self), field.name)
         if field.name == "seed":
             value = _options.seed(value)
         elif kind in _CHECKS:
@@ -136,6 +137,8 @@ class Base:
         )
 
 
-def kind_of(option: dataclasses.Field[Any]) -> Any:
+@functools.cache
+def kind_of(model: type, option: str) -> Any:
     """Its annotation, without ``| None``."""
-    return next(iter(get_args(option.type)), option.type)
+    annotation = get_type_hints(model)[option]
+    return next(iter(get_args(annotation)), annotation)

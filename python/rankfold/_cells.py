@@ -275,9 +275,15 @@ def as_numpy(cells: pa.ChunkedArray, dtype: Any) -> NDArray[Any]:
 
 
 def as_objects(cells: pa.Array | pa.ChunkedArray) -> list[Any]:
-    """Nanoseconds come as text, since Python has no type for them without pandas."""
-    has_nanoseconds = getattr(cells.type, "unit", None) == "ns"
-    return list((cells.cast(pa.string()) if has_nanoseconds else cells).to_pylist())
+    """Python has no type for nanoseconds without pandas, so times that need them come as text."""
+    if getattr(cells.type, "unit", None) == "ns":
+        kind = cells.type
+        coarser = pa.timestamp("us", kind.tz) if pa.types.is_timestamp(kind) else pa.duration("us")
+        try:
+            cells = cells.cast(coarser)
+        except pa.ArrowException:
+            cells = cells.cast(pa.string())
+    return list(cells.to_pylist())
 
 
 def _one_array(cells: pa.ChunkedArray) -> pa.Array:

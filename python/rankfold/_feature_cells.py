@@ -21,7 +21,7 @@ def typed(name: str, column: Any) -> pa.Array:
     cells = _cells.to_arrow(_with_lists_throughout(column)).combine_chunks()
     if pa.types.is_duration(cells.type):
         return cells.cast(pa.duration("s"), safe=False).cast(pa.int64())
-    if cells.type not in (pa.string(), pa.large_string()):
+    if not _cells.is_text(cells):
         return cells
     text = pc.utf8_trim_whitespace(pc.utf8_normalize(cells, "NFKD"))
     is_mark = pc.or_(pc.is_in(pc.ascii_lower(text), pa.array(_GAPS)), matches(text, _SHEET_ERROR))

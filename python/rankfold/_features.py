@@ -19,8 +19,8 @@ _MOST_NUMBERS = 64  # More columns of numbers than this are an embedding,
 _JOINED = "(numbers)"  # whose name is this and then theirs, in JSON.
 
 #: The columns that a model has: for each, the means of its numbers, or None if it has tags.
-Fitted = Mapping[str, list[float] | None]
-_Matrices = dict[str, NDArray[np.float32]]
+type Fitted = Mapping[str, list[float] | None]
+type _Matrices = dict[str, NDArray[np.float32]]
 
 
 def features_of(

@@ -9,8 +9,8 @@ lazy import pyarrow as pa
 
 from rankfold import _core
 from rankfold._table import Table, given_ids, id_column
+from rankfold._warnings import warn, warn_of_unrated
 from rankfold.explanation import Explanation
-from rankfold.ratings import warn, warn_of_unrated
 lazy from rankfold._cells import as_given, id_array
 
 type Listed = tuple[NDArray[Any], NDArray[np.float32]]  # Ids and scores.

@@ -8,8 +8,8 @@ import numpy as np
 
 from rankfold import _core, _lists, _options
 from rankfold._scores import Score, TestSet
+from rankfold._warnings import LeakWarning, warn
 from rankfold.estimator import Estimator
-from rankfold.ratings import LeakWarning, warn
 
 ERRORS = ("rmse", "mae")
 FOR_EVENTS = ("ndcg@10", "precision@10", "recall@10")

@@ -14,8 +14,6 @@ lazy from rankfold.evaluation import evaluate
 
 
 class ScikitModel(Serving):
-    _estimator_type = "regressor"  # Before scikit-learn 1.6.
-
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Every option, by name."""
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}

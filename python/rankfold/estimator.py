@@ -11,10 +11,11 @@ from rankfold import _core, _options
 from rankfold._progress import progress_bar
 from rankfold._scikit import ScikitModel, is_one_column, labelled
 from rankfold._table import given_ids
-from rankfold.ratings import Ratings, data_of, new_rows, warn_of_repeats
+from rankfold._warnings import warn_of_repeats
+from rankfold.ratings import Ratings, data_of, new_rows
 lazy from rankfold.tuning import Tuning
 
-_Features = dict[str, _core.Content]
+type _Features = dict[str, _core.Content]
 
 
 @dataclasses.dataclass(kw_only=True, eq=False, repr=False)
@@ -60,7 +61,7 @@ class Estimator(ScikitModel):
         validation : Ratings or frame, optional
             If given, training stops early and keeps the epoch with the best score on these: the
             RMSE or, for a model of events, NDCG@10. Or, as in scikit-learn's ``fit(X, y)``, one
-            column: the ratings of the pairs in ``train``.
+            column: the ratings of the pairs in ``train``. A model without epochs has none to keep.
         """
         return self._fit(train, validation)
 

@@ -1,7 +1,5 @@
 """Who rated what."""
 
-import inspect
-import warnings
 from collections.abc import Sized
 from contextlib import suppress
 from typing import Any
@@ -14,17 +12,10 @@ lazy import pyarrow.compute as pc
 from rankfold import _core, _options
 from rankfold._roles import Choice
 from rankfold._table import Notation, Table, from_frame, from_keywords, given_ids
+from rankfold._warnings import warn_of_repeats, warn_of_unrated
 lazy from rankfold._cells import id_array
 
 _DUPLICATES = {rule.name: rule for rule in _core.Duplicates if rule.name != "default"}
-
-
-class RatingsWarning(UserWarning):
-    """Some rows were left out, merged or repaired, or are not there to be kept out of lists."""
-
-
-class LeakWarning(RatingsWarning):
-    """Some test pairs were in the training set."""
 
 
 class Ratings:
@@ -218,28 +209,3 @@ def rule_for(duplicates: str | None) -> _core.Duplicates:
     if duplicates is None:
         return _core.Duplicates.default
     return _options.choice("duplicates", duplicates, _DUPLICATES)
-
-
-def warn_of_unrated(count: int) -> None:
-    if count:
-        warn(f"left out {_rows(count)} with no rating")
-
-
-def warn_of_repeats(count: int) -> None:
-    if count:
-        warn(
-            f"left out {_rows(count)} for a later rating of the same user and item; "
-            "duplicates= sets another rule"
-        )
-
-
-def _rows(count: int) -> str:
-    return "1 row" if count == 1 else f"{count} rows"
-
-
-def warn(text: str, kind: type[Warning] = RatingsWarning) -> None:
-    """Warns at the first line of the caller's own code."""
-    level, frame = 1, inspect.currentframe()
-    while frame is not None and frame.f_globals.get("__name__", "").split(".")[0] == __package__:
-        level, frame = level + 1, frame.f_back
-    warnings.warn(text, kind, stacklevel=level)

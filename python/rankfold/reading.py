@@ -45,7 +45,8 @@ def read_ratings(
     Parameters
     ----------
     path : str or path
-        It may be compressed (``.gz``, ``.zip``, ``.bz2``, ``.zst``), or a folder of Parquet files.
+        It may be compressed (``.gz``, ``.zip``, ``.bz2``, ``.zst``, ``.lz4``), or a folder of
+        Parquet files.
     user, item, rating, time, weight, duplicates, missing, decimal, dayfirst, threads
         As for `Ratings`. Without a header, the columns are user, item, rating and time.
     wide : bool

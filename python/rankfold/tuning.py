@@ -13,12 +13,13 @@ from rankfold._base import kind_of
 from rankfold._metrics import Metrics, as_loss, usual_metrics
 from rankfold._progress import OutOfTimeError, counted, fits_until
 from rankfold._scores import Score, TestSet
+from rankfold._warnings import warn
 from rankfold.estimator import Estimator
 from rankfold.evaluation import checked, fit_copy
-from rankfold.ratings import Ratings, as_ratings, data_of, warn
+from rankfold.ratings import Ratings, as_ratings, data_of
 from rankfold.splits import split_random
 
-Space = dict[str, tuple[float, float] | list[Any]]
+type Space = dict[str, tuple[float, float] | list[Any]]
 
 _USUAL_TRIALS, _USUAL_SECONDS = 40, 60
 
@@ -219,7 +220,7 @@ def _distribution(optuna: Any, model: Estimator, name: str, span: Any) -> Any:
     kinds = optuna.distributions
     if isinstance(span, list):
         return kinds.CategoricalDistribution(span)
-    is_count = any(f.name == name and kind_of(f) is int for f in dataclasses.fields(model))
+    is_count = hasattr(model, name) and kind_of(type(model), name) is int
     return (kinds.IntDistribution if is_count else kinds.FloatDistribution)(*span, log=span[0] > 0)
 
 

@@ -17,8 +17,8 @@ import pyarrow.csv
 lazy import pyarrow.parquet as pq
 
 from rankfold import _cells, _core, _formulas, _options
-from rankfold._files.batches import side_by_side
 from rankfold._table import columns_of
+from rankfold._threads import side_by_side
 
 SUFFIXES = (".csv", ".tsv", ".parquet", ".json", ".jsonl")
 
@@ -94,9 +94,7 @@ def write_to(file: BinaryIO, table: pa.Table, suffix: str) -> None:
 
 def _by_batch(table: pa.Table, spell: Callable[[pa.RecordBatch], pa.Buffer]) -> Iterator[pa.Buffer]:
     batches = list(filter(len, table.to_batches(_BATCH_ROWS)))
-    if len(batches) <= 1:
-        return map(spell, batches)
-    return side_by_side(spell, batches, _core.default_threads())
+    return side_by_side(spell, batches, min(len(batches), _core.default_threads()))
 
 
 def _as_json(batch: pa.RecordBatch, before: str, after: str) -> pa.Buffer:

@@ -1,9 +1,7 @@
 """Reading a large file a batch at a time, on several threads."""
 
 import itertools
-import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import DTypeLike, NDArray
 
-from rankfold import _cells, _core, _options
+from rankfold import _cells, _core
 from rankfold._coded import Coded
 
 
@@ -93,35 +91,3 @@ class NumberColumn(_ArrayColumn):
 
     def finish(self) -> NDArray[Any]:
         return self._closed_up()
-
-
-def thread_count(threads: int | None) -> int:
-    return _options.threads(threads) or _core.default_threads()
-
-
-def in_runs(batches: list[Any], threads: int) -> list[Sequence[Any]]:
-    """A run of consecutive batches for each thread."""
-    return list(itertools.batched(batches, max(-(-len(batches) // threads), 1), strict=False))
-
-
-def side_by_side[A, B](call: Callable[[A], B], batches: Iterable[A], threads: int) -> Iterator[B]:
-    """As `map`, with a few batches under way at a time."""
-    with ThreadPoolExecutor(threads) as pool:
-        yield from pool.map(call, batches, buffersize=2 * threads)
-
-
-def run_all(tasks: Sequence[Iterable[None]], threads: int) -> None:
-    """Each task yields after every batch. That is where an error or Ctrl-C stops the others."""
-    stop = threading.Event()
-
-    def run(task: Iterable[None]) -> None:
-        for _ in itertools.takewhile(lambda _: not stop.is_set(), task):
-            pass
-
-    if len(tasks) == 1:
-        return run(tasks[0])
-    with ThreadPoolExecutor(threads) as pool:
-        try:
-            list(pool.map(run, tasks))
-        finally:
-            stop.set()

@@ -14,12 +14,13 @@ import pyarrow.compute as pc
 from rankfold import _formulas
 from rankfold._cells import has_any, matches, may_hold, replaced, spread_sample
 from rankfold._core import CellError
-from rankfold._files.batches import MisfitError, thread_count
+from rankfold._files.batches import MisfitError
 from rankfold._files.grid import SAMPLE_ROWS, Grid, NoRowsError, Request, named_errors
 from rankfold._files.layout import Layout, find_layout
 from rankfold._files.margins import without_margins
 from rankfold._files.rows import Rows
 from rankfold._files.source import Text
+from rankfold._threads import thread_count
 
 MAX_LINE_BYTES = 1 << 17
 

@@ -11,10 +11,10 @@ from typing import Any
 import pyarrow as pa
 lazy import pyarrow.json
 
-from rankfold._files.batches import side_by_side, thread_count
 from rankfold._files.grid import SAMPLE_ROWS, Grid, Request
 from rankfold._files.source import Text
 from rankfold._names import names_role
+from rankfold._threads import side_by_side, thread_count
 
 _START = re.compile(rb"\s*(?:(?://|```)[^\r\n]*[\r\n]\s*)?(\[\s*)?\{\s*[\"']")
 _BETWEEN = re.compile(rb"\}\s*,(?=\s*\{)")  # Two records of an array, or so it seems.

@@ -7,7 +7,7 @@ from rankfold._files.header import Sample, is_comment, is_prose
 from rankfold._files.layout import SPACES, Layout, cells_of
 from rankfold._files.source import Text
 from rankfold._names import as_number, is_number, names_total
-from rankfold.ratings import warn
+from rankfold._warnings import warn
 
 _MOST_FOOTER_BYTES = 1 << 16
 _FIRST_LINE = re.compile(rb"[\s,;|\"]*[^\r\n]*")

@@ -14,18 +14,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from rankfold._cells import as_objects
-from rankfold._files.batches import (
-    CodedColumn,
-    MisfitError,
-    NumberColumn,
-    in_runs,
-    run_all,
-    thread_count,
-)
+from rankfold._files.batches import CodedColumn, MisfitError, NumberColumn
 from rankfold._files.grid import SAMPLE_ROWS, Grid
 from rankfold._files.source import Source
+from rankfold._threads import in_runs, run_all, thread_count
 
-_Form = Callable[[list[int]], CodedColumn | NumberColumn]
+type _Form = Callable[[list[int]], CodedColumn | NumberColumn]
 
 _BATCH_ROWS = 1 << 16
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"

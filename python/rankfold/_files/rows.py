@@ -20,15 +20,16 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from rankfold import _cells, _formulas
-from rankfold._files.batches import CodedColumn, Column, NumberColumn, in_runs, run_all
+from rankfold._files.batches import CodedColumn, Column, NumberColumn
 from rankfold._files.dialects import as_plain_csv
 from rankfold._files.layout import STAND_IN, Layout
 from rankfold._files.source import Span, Text
 from rankfold._names import is_number
+from rankfold._threads import in_runs, run_all
 
 _EVENED_CHARACTERS = 1 << 20
 
-_Batch = list[pa.ChunkedArray]  # Some rows of each column.
+type _Batch = list[pa.ChunkedArray]  # Some rows of each column.
 
 
 class Rows:

@@ -16,12 +16,12 @@ import numpy as np
 import pyarrow as pa
 
 from rankfold._cells import unpacked
-from rankfold.ratings import warn
+from rankfold._warnings import warn
 
 BLOCK_BYTES = 1 << 20  # With its columns, it fits the cache.
 LONGEST_LINE = 1 << 23
 
-Span = tuple[int, int]
+type Span = tuple[int, int]
 
 _LINE_END = re.compile(rb"\n|\r(?=[^\n])")
 _CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}

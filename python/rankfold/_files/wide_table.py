@@ -12,7 +12,7 @@ from rankfold._files.rating_table import checked_cells
 from rankfold._names import names_total, starts_with_row_numbers
 from rankfold._roles import Choice, find_roles
 from rankfold._table import Notation, Table
-from rankfold.ratings import warn
+from rankfold._warnings import warn
 
 
 def wide_table(grid: Grid, user: Choice, notation: Notation) -> Table:

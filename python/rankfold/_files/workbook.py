@@ -17,7 +17,7 @@ from rankfold._files.delimited import Delimited
 from rankfold._files.grid import Request
 from rankfold._files.header import is_known_header
 from rankfold._files.source import Source, Text
-from rankfold.ratings import warn
+from rankfold._warnings import warn
 
 
 def open_sheet(source: Source, request: Request) -> Delimited:

@@ -8,8 +8,8 @@ from typing import Any
 import pyarrow as pa
 
 from rankfold._cells import as_objects
+from rankfold._warnings import warn
 from rankfold.cli import flags, ids, inputs
-from rankfold.ratings import warn
 lazy from rankfold._files.grid import NoRowsError
 
 _TRUTHS = dict.fromkeys(("true", "yes", "y", "t", "1"), True) | dict.fromkeys(

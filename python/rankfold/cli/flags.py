@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-Flags = dict[str, tuple[Callable[[str], Any], str]]
+type Flags = dict[str, tuple[Callable[[str], Any], str]]
 
 _WORDS = {"yes": True, "true": True, "no": False, "false": False, "none": None}
 

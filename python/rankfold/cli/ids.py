@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from rankfold import _cells
 from rankfold._table import Table, id_column
-from rankfold.ratings import warn
+from rankfold._warnings import warn
 
 
 def typed(cells: Any, role: str, model: Any) -> pa.Array:

@@ -13,9 +13,9 @@ import rankfold as rf
 from rankfold import _cells, _options
 from rankfold._content import labels_of
 from rankfold._table import Notation, Table, from_pairs, pair_roles
+from rankfold._warnings import warn
 from rankfold.cli import flags, ids, inputs, output
 from rankfold.cli.filters import filters
-from rankfold.ratings import warn
 lazy from rankfold._files.formats import open_grid
 lazy from rankfold._files.grid import Request
 lazy from rankfold._files.rating_table import long_table

@@ -12,7 +12,7 @@ from distributed import get_worker
 from distributed.protocol import to_serialize
 from numpy.typing import NDArray
 
-_Message = NDArray[np.uint8]
+type _Message = NDArray[np.uint8]
 
 POLL_SECONDS = 0.1
 

@@ -22,8 +22,10 @@ _SPELLINGS: dict[str, tuple[set[Any], set[str]]] = {
     "dayfirst": ({True, False}, {"time"}),
 }
 
-Task = Any  # A Dask `Delayed`.
-Rows = tuple[NDArray[Any], ...]  # Users, items, ratings, times, weights. A column may be empty.
+type Task = Any  # A Dask `Delayed`.
+type Rows = tuple[
+    NDArray[Any], ...
+]  # Users, items, ratings, times, weights. A column may be empty.
 
 
 @dataclasses.dataclass

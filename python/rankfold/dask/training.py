@@ -14,11 +14,12 @@ import distributed
 
 from rankfold import _core, _options
 from rankfold._progress import progress_bar
+from rankfold._warnings import warn_of_repeats, warn_of_unrated
 from rankfold.dask import network
 from rankfold.dask.partitions import Census, census_of, read
 from rankfold.dask.shares import build, deal, on_cluster
 from rankfold.models import ALS, SGD, ImplicitALS
-from rankfold.ratings import data_of, rule_for, warn_of_repeats, warn_of_unrated
+from rankfold.ratings import data_of, rule_for
 
 _TOPIC = "rankfold-epochs"
 _MOST_ATTEMPTS = 5
