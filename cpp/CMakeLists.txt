@@ -52,6 +52,8 @@ add_library(rankfold STATIC
   src/solve/ridge.cpp
   src/solve/row_solver.cpp
   src/solve/side.cpp
+  src/solve/summary.cpp
+  src/solve/svd.cpp
   src/support/array.cpp
   src/support/cluster.cpp
   src/support/cuts.cpp
@@ -65,8 +67,10 @@ add_library(rankfold STATIC
   src/train/biases.cpp
   src/train/bpr.cpp
   src/train/clustered.cpp
+  src/train/content_based.cpp
   src/train/epochs.cpp
   src/train/events.cpp
+  src/train/fit.cpp
   src/train/gradient_descent.cpp
   src/train/implicit_als.cpp
   src/train/knn.cpp
@@ -76,11 +80,11 @@ add_library(rankfold STATIC
   src/train/sgd_side.cpp
   src/train/slices.cpp
   src/train/start.cpp
-  src/train/summary.cpp
-  src/train/svd.cpp
   src/train/svdpp.cpp
   src/train/tiles.cpp
-  src/train/with_content.cpp)
+  src/train/two_level.cpp
+  src/train/with_content.cpp
+  src/train/wtmf.cpp)
 add_library(rankfold::rankfold ALIAS rankfold)
 target_compile_features(rankfold PUBLIC cxx_std_20)
 target_include_directories(rankfold PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> PRIVATE src)

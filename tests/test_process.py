@@ -1,5 +1,6 @@
 """How the package behaves as a guest in someone's process."""
 
+import dataclasses
 import importlib.util
 import os
 import pickle

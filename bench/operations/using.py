@@ -178,7 +178,8 @@ def errors(w):
 
 
 def ranking_metrics(w):
-    test = w.test_frame[w.test_frame["user"].isin(w.users[listed_users(w)])]
+    user = w.test_frame["user"]
+    test = w.test_frame[user.isin(user.unique()[: len(listed_users(w))])]
     metrics = [f"{name}@10" for name in ("precision", "recall", "ndcg", "map", "mrr")]
     peer = partial(ranking_metrics_at_k, in_implicit(w), w.matrix, w.matrix_of(test))
     return Trial(

@@ -98,7 +98,7 @@ class Base:
         self, options: _core.Options, field: dataclasses.Field[Any], value: Any
     ) -> None:
         """Sets a number, a flag or a choice. A model with another kind of option overrides this."""
-        kind = kind_of(type(self), field.name)
+        kind = kind_of(self, field.name)
         if field.name == "seed":
             value = _options.seed(value)
         elif kind in _CHECKS:
@@ -137,8 +137,10 @@ class Base:
         )
 
 
-@functools.cache
-def kind_of(model: type, option: str) -> Any:
+def kind_of(model: Base, option: str) -> Any:
     """Its annotation, without ``| None``."""
-    annotation = get_type_hints(model)[option]
+    annotation = _annotations(type(model))[option]
     return next(iter(get_args(annotation)), annotation)
+
+
+_annotations: Callable[[type], dict[str, Any]] = functools.cache(get_type_hints)

@@ -220,7 +220,7 @@ def _distribution(optuna: Any, model: Estimator, name: str, span: Any) -> Any:
     kinds = optuna.distributions
     if isinstance(span, list):
         return kinds.CategoricalDistribution(span)
-    is_count = hasattr(model, name) and kind_of(type(model), name) is int
+    is_count = hasattr(model, name) and kind_of(model, name) is int
     return (kinds.IntDistribution if is_count else kinds.FloatDistribution)(*span, log=span[0] > 0)
 
 

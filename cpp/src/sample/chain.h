@@ -7,7 +7,7 @@
 #include "effects/priors.h"
 #include "solve/move.h"
 #include "solve/row_solver.h"
-#include "train/summary.h"
+#include "solve/summary.h"
 
 namespace rankfold {
 

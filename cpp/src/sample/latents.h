@@ -8,7 +8,7 @@
 
 #include "rankfold/model.h"
 #include "solve/move.h"
-#include "train/summary.h"
+#include "solve/summary.h"
 
 namespace rankfold {
 

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "solve/dense.h"
-#include "train/svd.h"
+#include "solve/svd.h"
 
 namespace rankfold {
 namespace {

@@ -10,7 +10,7 @@
 
 #include "rankfold/model.h"
 #include "solve/side.h"
-#include "train/summary.h"
+#include "solve/summary.h"
 
 namespace rankfold {
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "solve/row_solver.h"
-#include "train/summary.h"
+#include "solve/summary.h"
 
 namespace rankfold {
 

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "rankfold/ratings.h"
+#include "solve/summary.h"
 #include "support/team.h"
-#include "train/summary.h"
 
 namespace rankfold {
 

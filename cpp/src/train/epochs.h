@@ -6,8 +6,9 @@
 
 #include "rankfold/train.h"
 #include "solve/side.h"
+#include "solve/summary.h"
 #include "support/team.h"
-#include "train/summary.h"
+#include "train/fit.h"
 
 namespace rankfold {
 
@@ -40,17 +41,6 @@ struct Landmarks {
   int first_candidate = 1;  // An earlier epoch is never the one that validation keeps.
   const char* remedy = "lower learning_rate, or leave it unset";  // For divergence.
 };
-
-/// All of a model but its parameters and its history.
-Model rating_model(const Ratings& train, const Summary& summary, const AnyOptions& options,
-                   bool clip);
-Model event_model(const Ratings& train, const Summary& summary, const AnyOptions& options);
-
-/// Baseline's model; or, if the ratings are events, a model of events with no parameters.
-Model biases_alone(const Ratings& train, bool clip, const Execution& execution);
-
-/// A given start is as large as the model, and of no more use.
-AnyOptions without_start(AnyOptions options);
 
 /// Completes the model.
 Model run_epochs(Trainer& trainer, Model model, const Summary& summary, const EpochOptions& options,

@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "rankfold/ratings.h"
+#include "solve/summary.h"
 #include "support/team.h"
-#include "train/summary.h"
 
 namespace rankfold {
 

@@ -1,7 +1,7 @@
 // Baseline's biases, and the nearest neighbours by what those leave.
 #include "rankfold/train.h"
 #include "serve/neighbours.h"
-#include "train/epochs.h"
+#include "train/fit.h"
 
 namespace rankfold {
 namespace {

@@ -1,6 +1,7 @@
 #include "rankfold/train.h"
-#include "train/epochs.h"
+#include "solve/side.h"
 #include "train/events.h"
+#include "train/fit.h"
 
 namespace rankfold {
 

@@ -6,8 +6,8 @@
 
 #include "kernels/kernels.h"
 #include "solve/side.h"
+#include "solve/summary.h"
 #include "support/team.h"
-#include "train/summary.h"
 #include "train/tiles.h"
 
 namespace rankfold {

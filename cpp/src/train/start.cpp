@@ -6,10 +6,10 @@
 
 #include "data/sparse.h"
 #include "solve/side.h"
+#include "solve/svd.h"
 #include "support/random.h"
 #include "support/require.h"
 #include "train/biases.h"
-#include "train/svd.h"
 
 namespace rankfold {
 namespace {

@@ -6,8 +6,8 @@
 
 #include "rankfold/train.h"
 #include "solve/side.h"
+#include "solve/summary.h"
 #include "support/team.h"
-#include "train/summary.h"
 
 namespace rankfold {
 

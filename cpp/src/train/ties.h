@@ -8,7 +8,7 @@
 
 #include "rankfold/train.h"
 #include "solve/row_solver.h"
-#include "train/summary.h"
+#include "solve/summary.h"
 
 namespace rankfold {
 

@@ -10,8 +10,8 @@
 
 #include "kernels/kernels.h"
 #include "rankfold/ratings.h"
+#include "solve/summary.h"
 #include "support/team.h"
-#include "train/summary.h"
 
 namespace rankfold {
 

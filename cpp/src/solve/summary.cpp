@@ -1,4 +1,4 @@
-#include "train/summary.h"
+#include "solve/summary.h"
 
 #include <algorithm>
 #include <cmath>

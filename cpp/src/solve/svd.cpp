@@ -1,6 +1,6 @@
 // Randomised subspace iteration: multiply a random basis by A and A' in turn, and make it
 // orthonormal after each product.
-#include "train/svd.h"
+#include "solve/svd.h"
 
 #include <algorithm>
 #include <cmath>
