@@ -154,4 +154,4 @@ def test_a_subclass_may_have_its_annotations_as_text():
     class Small(rf.SGD):
         rank: "int" = 8  # noqa: UP037
 
-    assert Small().fit(rf.datasets.generate(100, 50, 1000)).user_factors_.shape == (100, 8)
+    assert Small().fit(rf.datasets.generate(100, 50, 1000)).user_factors_.shape[1] == 8

@@ -137,7 +137,7 @@ bool has_even_weights(const SolveJob& job, std::int64_t row) {
 std::int64_t steps_to_try(const SolveJob& job, std::int64_t row) {
   constexpr std::int64_t kUsuallyEnough = 20;
   const std::int64_t entries = job.entries.offsets[row + 1] - job.entries.offsets[row];
-  const std::int64_t steps = job.rank * (entries + 2 * job.rank) / (2 * entries + 32);
+  const std::int64_t steps = job.rank * (entries + std::int64_t{2} * job.rank) / (2 * entries + 32);
   return !job.nonnegative && (steps > entries + 2 || steps >= kUsuallyEnough) ? steps : 0;
 }
 

@@ -51,10 +51,8 @@ std::vector<Listed> best_of(const Catalogue& catalogue, const IdMap& ids, const 
     bests[part].assign(search.list(0).begin(), search.list(0).end());
   });
   std::vector<Ranked> best;
-  for (const auto& more : bests) {
-    const auto middle = best.insert(best.end(), more.begin(), more.end());
-    std::inplace_merge(best.begin(), middle, best.end());
-  }
+  for (const auto& more : bests) best.insert(best.end(), more.begin(), more.end());
+  if (bests.size() > 1) std::sort(best.begin(), best.end());
   std::vector<Listed> list;
   name_items(std::span(best).first(std::min<std::int64_t>(n, std::ssize(best))), catalogue, base,
              list);
