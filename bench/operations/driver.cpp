@@ -30,7 +30,7 @@ double timed(const Job& job) {
 double typical(const Job& job) {
   if (const double first = timed(job); first > 1) return first;
   std::vector<double> seconds;
-  for (double total = 0; seconds.size() < 3 || total < 0.1; total += seconds.back())
+  while (seconds.size() < 3 || std::reduce(seconds.begin(), seconds.end()) < 0.1)
     seconds.push_back(timed(job));
   std::ranges::sort(seconds);
   return seconds[seconds.size() / 2];
