@@ -2,7 +2,7 @@
 
 import statistics
 import time
-from functools import cache, partial
+from functools import partial
 
 import myfm
 import numpy as np
@@ -28,7 +28,6 @@ def relation(own, other, rows, columns):
     return scipy.sparse.hstack([scipy.sparse.identity(rows), scales @ rated], "csr")
 
 
-@cache
 def myfm_curve():
     """Sweeps, their seconds, and the RMSE of the samples so far, from one fit on MovieLens 1M."""
     _, train, test = movielens_1m()

@@ -67,11 +67,12 @@ def draw(found):
         colour = next(ours if is_ours else others)
         axes.plot(seconds, errors, "o-" if is_ours else "s--", color=colour, markersize=4)
         axes.annotate(
-            name, (seconds[-1], errors[-1]), (0, -14), textcoords="offset points", ha="center",
+            name, (seconds[-1], errors[-1]), (6, 0), textcoords="offset points", va="center",
             color=colour, weight="bold" if is_ours else None,
         )  # fmt: skip
     axes.set(xscale="log", xlabel="Seconds to fit MovieLens 1M", ylabel="Test RMSE")
     axes.set_ylim(axes.get_ylim()[0] - 0.004, 0.88)
+    axes.set_xlim(right=2 * axes.get_xlim()[1])
     axes.xaxis.set_major_formatter("{x:g}")
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(alpha=0.25)

@@ -3,14 +3,12 @@
 import resource
 import statistics
 import time
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from multiprocessing import get_context
 
 import numpy as np
 import pandas as pd
 from als import Cmfrec
-from workloads import DATA, movielens_1m, race
+from workloads import DATA, apart, movielens_1m, race
 
 import rankfold as rf
 
@@ -101,6 +99,5 @@ def speed(settings):
             (ours, _), (theirs, _) = race(settings.repeats, fit, fit_peer)
             row |= {"MovieLens 1M": f"{ours:.2f} s", "Of cmfrec's time": f"{ours / theirs:.1f}x"}
         for items in (25_000, 100_000):
-            with ProcessPoolExecutor(1, get_context("forkserver")) as fresh:
-                row[f"{items:,} items"] = fresh.submit(fit_generated, kind, options, items).result()
+            row[f"{items:,} items"] = apart(fit_generated, kind, options, items)
         yield row

@@ -6,7 +6,7 @@ from functools import partial
 import scale
 import sgd
 from tuned import remembered
-from workloads import both_sizes, race
+from workloads import apart, both_sizes, race
 
 RANK = 64
 PEER_EPOCHS = (10, 15, 20, 30, 40)
@@ -42,7 +42,7 @@ def best_of(peer):
 
 def compare(name, train, test, peer, settings):
     """LIBMF stops as soon as it is near its best, and we go on until we have reached it."""
-    best, its_epochs = remembered(f"LIBMF's best, {name}", partial(best_of, peer)).values()
+    best, its_epochs = remembered(f"LIBMF's best, {name}", partial(apart, best_of, peer)).values()
     fit = partial(sgd.fit, train, RANK, settings.threads)
     epochs = fewest_epochs(lambda count: sgd.score(fit(count), test) <= best)
     (ours, models), (theirs, peer_models) = race(

@@ -8,7 +8,7 @@ import time
 import machine
 import page
 import tuned
-from workloads import DATA
+from workloads import DATA, apart
 
 import rankfold as rf
 
@@ -49,6 +49,18 @@ SUITES = {
 }
 
 
+def run(name, settings):
+    print(f"\n## {name}\n", flush=True)
+    lines, start = [], time.monotonic()
+    for line in page.lines_of(pkgutil.resolve_name(SUITES[name])(settings)):
+        print(line, end="", flush=True)
+        lines.append(line)
+    print(f"\nIt took {(time.monotonic() - start) / 60:.1f} minutes.")
+    if settings.write and lines:
+        page.write(name, lines, machine.hardware(settings.threads))
+        tuned.keep()
+
+
 def main():
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     parser.add_argument("suites", nargs="*", help=f"any of {', '.join(SUITES)} (default: all)")
@@ -72,15 +84,7 @@ def main():
     if not DATA.is_dir():
         print(f"No real ratings at {DATA} (RANKFOLD_DATA): only generated ones are used.")
     for name in settings.suites or SUITES:
-        print(f"\n## {name}\n", flush=True)
-        lines, start = [], time.monotonic()
-        for line in page.lines_of(pkgutil.resolve_name(SUITES[name])(settings)):
-            print(line, end="", flush=True)
-            lines.append(line)
-        print(f"\nIt took {(time.monotonic() - start) / 60:.1f} minutes.")
-        if settings.write and lines:
-            page.write(name, lines, machine.hardware(settings.threads))
-            tuned.keep()
+        apart(run, name, settings)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -34,7 +34,6 @@ print(len(ratings), read - start, time.perf_counter() - read, int(peak) * 1024)
 """
 
 
-@lru_cache(1)
 def with_tuned_libmf(shape, threads):
     train, test = map(columns_of, parquet_of(shape))
     peer = sgd.Libmf(train, test, RANK, threads)
@@ -61,7 +60,6 @@ def beside_libmf(shape, settings, *also):
 def netflix(settings):
     small = partial(sgd.fit, columns_of(parquet_of("10M")[0]), RANK, settings.threads)
     row, *seconds = beside_libmf("Netflix", settings, small)
-    with_tuned_libmf.cache_clear()
     large, small = (
         1e9 * s / SHAPES[shape][2] for s, shape in zip(seconds, ("Netflix", "10M"), strict=True)
     )
@@ -73,7 +71,6 @@ def netflix(settings):
 
 def sparse(settings):
     yield beside_libmf("Sparse", settings)[0]
-    with_tuned_libmf.cache_clear()
     train, test = map(columns_of, parquet_of("Sparse"))
     is_scored = test["user"] < np.unique(test["user"])[SCORED_USERS]
     events = Events(

@@ -4,6 +4,8 @@ import functools
 import os
 import statistics
 import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -103,6 +105,12 @@ def race(repeats, *jobs):
             seconds[k].append(elapsed)
             results[k].append(result)
     return [(statistics.median(times), made) for times, made in zip(seconds, results, strict=True)]
+
+
+def apart(function, *arguments):
+    """In a process of its own. LIBMF's package never frees its copy of the ratings."""
+    with ProcessPoolExecutor(1, get_context("forkserver")) as fresh:
+        return fresh.submit(function, *arguments).result()
 
 
 def rmse(predictions, ratings):
