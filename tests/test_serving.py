@@ -268,7 +268,7 @@ def test_a_model_hands_back_its_ratings(model, columns):
 
 @pytest.mark.parametrize("n", [0, 10, 8000, 10**6])
 def test_threads_share_a_long_search_for_similar_users(large, n):
-    model = rf.SGD(epochs=1, threads=3).fit(large)
+    model = rf.SGD(rank=320, epochs=1, threads=3).fit(large)  # Fewer factors get one thread.
     factors = model.user_factors_ / np.linalg.norm(model.user_factors_, axis=1, keepdims=True)
     users, cosines = model.similar_users(model.users_[0], n)
     np.testing.assert_allclose(cosines, np.sort(factors[1:] @ factors[0])[::-1][:n], atol=1e-5)
