@@ -105,7 +105,7 @@ def _halves(text: pa.ChunkedArray) -> pa.ChunkedArray:
     halves = pc.split_pattern(text, ":", max_splits=1)
     if pc.min(pc.list_value_length(halves)).as_py() != 1:
         return halves
-    return _halves(_cells.replaced(text, "^([^:]*)$", r"\1 0:00"))
+    return pc.split_pattern(_cells.replaced(text, "^([^:]*)$", r"\1 0:00"), ":", max_splits=1)
 
 
 def _days_and_hours(heads: pa.ChunkedArray, dayfirst: bool | None) -> NDArray[np.float64]:

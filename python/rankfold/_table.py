@@ -16,7 +16,6 @@ from rankfold._coded import Coded
 from rankfold._names import as_number, is_number
 from rankfold._roles import Choice, find_roles
 lazy from rankfold import _cells, _dates, _numbers
-lazy from rankfold._dates import past_midnight
 
 
 @dataclass(frozen=True)
@@ -97,7 +96,7 @@ class Table:
         convert = functools.partial(self._numbers, role=role, dtype=dtype)
         values = column.converted(convert) if isinstance(column, Coded) else convert(column)
         if role == "time" and "clock" in self.columns:
-            values = values + past_midnight(self.columns["clock"])
+            values = values + _dates.past_midnight(self.columns["clock"])
         return values
 
     def _numbers(self, column: Any, role: str, dtype: type[np.floating[Any]]) -> NDArray[Any]:
