@@ -2,6 +2,7 @@
 #include <vector>
 
 #include "kernel_case.h"
+#include "solve/ridge.h"
 #include "solve/row_solver.h"
 #include "solve/side.h"
 
@@ -184,6 +185,46 @@ TEST(missing_entries_weigh_in_and_rows_are_drawn_to_their_priors) {
         });
       }
     }
+  }
+}
+
+void check_ridge(int described_rows, const Team& team) {
+  constexpr int kRows = 12;
+  constexpr int kFeatures = 3;
+  Case c{active(), 2, 4};
+  SparseDraft draft{kFeatures};
+  std::vector<Row> inputs(kRows, Row(kFeatures + 1));
+  std::vector<float> trust;
+  for (int row = 0; row < kRows; ++row) {
+    for (int k = row % 2; row * 5 % kRows < described_rows && k < kFeatures; ++k) {
+      draft.indices.push_back(k);
+      inputs[row][k] = draft.values.emplace_back(c.draw(-1, 1));
+    }
+    inputs[row][kFeatures] = 1;
+    draft.offsets.push_back(std::ssize(draft.indices));
+    trust.push_back(row % 4 == 0 ? 0 : c.draw(0.5F, 2));
+  }
+  const Factors targets =
+      random_factors(kRows, c.rank, Random(1), team, [](Random& stream) { return stream.bell(); });
+  const Factors weights = Ridge(draft.finish(), kPenalty, team).solve(targets, trust);
+
+  for (int column = 0; column < c.rank; ++column) {
+    Row w;
+    for (int k = 0; k <= kFeatures; ++k) w.push_back(weights.row(k)[column]);
+    Row slope(w.size());
+    add_scaled(slope, -kPenalty, w);
+    for (int row = 0; row < kRows; ++row)
+      add_scaled(slope, trust[row] * (targets.row(row)[column] - dot(inputs[row], w)), inputs[row]);
+    for (const double pull : slope) CHECK_NEAR(pull, 0, 0.03);
+  }
+}
+
+TEST(ridge_regression_counts_each_row_that_has_no_features) {
+  for (const int described_rows : {0, 5, 12}) {
+    Team::run({}, 0, [&](const Team& team) {
+      check_ridge(described_rows, team);
+      return true;
+    });
   }
 }
 

@@ -125,13 +125,6 @@ Factors knowing_counts(Factors predicted, const Factors& targets) {
   return predicted;
 }
 
-SparseMatrix with_constant(const SparseMatrix& features, const Team& team) {
-  SparseDraft ones{1, Array<std::int64_t>(features.offsets.size()),
-                   Array<Index>(features.rows(), 0), Array<float>(features.rows(), 1)};
-  std::iota(ones.offsets.begin(), ones.offsets.end(), 0);
-  return side_by_side(std::array{features, ones.finish()}, team);
-}
-
 // It grows with an item's ratings, and has a mean of 1 over the rated items.
 std::vector<float> trust_in(std::span<const float> popularity) {
   std::vector<float> trust;
@@ -149,7 +142,7 @@ Regression regress(const Model& model, const SparseMatrix& features, double pena
                    const Team& team) {
   const double spread = model.fold_in.spread;
   const SparseMatrix inputs = with_constant(features, team);
-  const Ridge ridge(inputs, penalty, team);
+  const Ridge ridge(features, penalty, team);
   const Factors targets = packed(model, team);
   const std::vector<float> trust = trust_in(model.popularity);
   const Shuffle order(inputs.rows(), Random(0));

@@ -1,8 +1,11 @@
 #include "solve/ridge.h"
 
 #include <algorithm>
+#include <array>
+#include <numeric>
 #include <utility>
 #include <valarray>
+#include <vector>
 
 #include "data/sparse.h"
 #include "solve/dense.h"
@@ -48,23 +51,59 @@ PerColumn dots(const Factors& a, const Factors& b, const Team& team) {
   return total;
 }
 
+Factors scaled_rows(Factors matrix, std::span<const float> scales, const Team& team) {
+  team.parallel_for(cuts_of(matrix), [&](auto begin, auto end) {
+    for (auto row = begin; row < end; ++row) {
+      std::for_each(matrix.row(row), matrix.row(row + 1),
+                    [scale = scales[row]](float& x) { x *= scale; });
+    }
+  });
+  return matrix;
+}
+
 }  // namespace
 
-Ridge::Ridge(const SparseMatrix& features, double penalty, const Team& team)
-    : features_(features),
-      transposed_(transpose(features, team).finish()),
-      penalty_(static_cast<float>(penalty)),
-      team_(team) {}
+SparseMatrix with_constant(const SparseMatrix& features, const Team& team) {
+  SparseDraft ones{1, Array<std::int64_t>(features.offsets.size()),
+                   Array<Index>(features.rows(), 0), Array<float>(features.rows(), 1)};
+  std::iota(ones.offsets.begin(), ones.offsets.end(), 0);
+  return side_by_side(std::array{features, ones.finish()}, team);
+}
 
-Factors Ridge::solve(const Factors& targets, const std::vector<float>& trust) const {
-  Factors residual = gather_back(targets, trust);
+Ridge::Ridge(const SparseMatrix& features, double penalty, const Team& team)
+    : penalty_(static_cast<float>(penalty)), team_(team) {
+  Array<Index> rows = every_position(features.rows());
+  const auto blank =
+      std::ranges::stable_partition(rows, [&](Index row) { return features.length(row) > 0; });
+  std::vector<Index> firsts(rows.begin(), blank.begin());
+  firsts.push_back(kUnknown);
+  inputs_ = with_constant(take_rows(features, firsts, team), team);
+  transposed_ = transpose(inputs_, team).finish();
+
+  SparseDraft pools{features.rows(), Array<std::int64_t>(firsts.size()), std::move(rows)};
+  std::iota(pools.offsets.begin(), pools.offsets.end(), 0);
+  pools.offsets.push_back(features.rows());
+  pools_ = pools.finish();
+}
+
+Factors Ridge::solve(const Factors& targets, std::span<const float> trust) const {
+  SparseMatrix trusted = pools_;
+  trusted.values = gathered<float>(trust, pools_.indices);
+  std::vector<float> pooled_trust;
+  for (Index pool = 0; pool < trusted.rows(); ++pool) {
+    const auto members = trusted.row(pool).values;
+    pooled_trust.push_back(static_cast<float>(std::reduce(members.begin(), members.end(), 0.0)));
+  }
+
+  Factors residual = multiply(transposed_, multiply(trusted, targets, team_), team_);
   Factors direction = residual;
   Factors weights = zeros(residual.rows(), residual.rank()).factors;
   const PerColumn ones(1, residual.rank());
   PerColumn size = dots(residual, residual, team_);
   const PerColumn enough = size * kSettled;
   for (int step = 0; step < kMostSteps && PerColumn(size - enough).max() > 0; ++step) {
-    Factors image = gather_back(multiply(features_, direction, team_), trust);
+    const Factors fitted = scaled_rows(multiply(inputs_, direction, team_), pooled_trust, team_);
+    Factors image = multiply(transposed_, fitted, team_);
     combine(image, ones, direction, penalty_ * ones, team_);
     const PerColumn length = ratio(size, dots(direction, image, team_));
     combine(weights, ones, direction, length, team_);
@@ -73,15 +112,6 @@ Factors Ridge::solve(const Factors& targets, const std::vector<float>& trust) co
     combine(direction, ratio(size, last_size), residual, ones, team_);
   }
   return weights;
-}
-
-// features' diag(trust) y
-Factors Ridge::gather_back(Factors y, const std::vector<float>& trust) const {
-  team_.parallel_for(cuts_of(y), [&](auto begin, auto end) {
-    for (auto row = begin; row < end; ++row)
-      std::for_each(y.row(row), y.row(row + 1), [scale = trust[row]](float& x) { x *= scale; });
-  });
-  return multiply(transposed_, y, team_);
 }
 
 }  // namespace rankfold
