@@ -74,6 +74,7 @@ TEST(a_shuffle_is_a_permutation) {
     std::vector<bool> seen(size);
     for (int k = 0; k < size; ++k) seen.at(shuffle[k]) = true;
     CHECK(std::ranges::count(seen, true) == size);
+    for (int k = 0; k < size; ++k) CHECK(shuffle.inverse(shuffle[k]) == k);
   }
 }
 

@@ -38,11 +38,13 @@ Split divide_by(const Ratings& ratings, const IsTest& is_test, const Execution& 
 Split divide_shuffled(const Ratings& ratings, std::int64_t first, std::int64_t last,
                       std::uint64_t seed, const Execution& execution) {
   const Shuffle shuffle(ratings.size(), Random(seed));
-  const auto is_test = [&](std::int64_t k) {
-    const std::int64_t place = shuffle[k];
-    return place >= first && place < last;
-  };
-  return divide_by(ratings, is_test, execution);
+  return Team::run(execution, 4 * ratings.size(), [&](const Team& team) {
+    Labels is_test(ratings.size(), 0);
+    team.parallel_for(Cuts::every(kGrain / 8, last - first), [&](auto begin, auto end) {
+      for (auto k = begin; k < end; ++k) is_test[shuffle.inverse(first + k)] = 1;
+    });
+    return divide(ratings, is_test, team);
+  });
 }
 
 // A share is rounded to the nearest count, but not down to none.

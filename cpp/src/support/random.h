@@ -1,6 +1,7 @@
 // Random numbers keyed by what they are for, so that no thread's draws depend on another's.
 #pragma once
 
+#include <array>
 #include <bit>
 #include <cmath>
 #include <cstdint>
@@ -77,24 +78,30 @@ class Shuffle {
   Shuffle(std::int64_t size, Random random)
       : size_(size), bits_(static_cast<int>(std::bit_width(size_ | 2))), key_(random.bits()) {}
 
-  std::int64_t operator[](std::int64_t position) const {
+  std::int64_t operator[](std::int64_t position) const { return walk(position, {0, 1, 2, 3}); }
+  std::int64_t inverse(std::int64_t position) const { return walk(position, {3, 2, 1, 0}); }
+
+ private:
+  std::int64_t walk(std::int64_t position, std::array<std::uint64_t, 4> rounds) const {
+    const int low_bits = bits_ / 2;
+    const std::uint64_t low_mask = (std::uint64_t{1} << low_bits) - 1;
+    const std::uint64_t high_mask = (std::uint64_t{1} << (bits_ - low_bits)) - 1;
     auto x = static_cast<std::uint64_t>(position);
     do {
-      const int low_bits = bits_ / 2;
-      const std::uint64_t low_mask = (std::uint64_t{1} << low_bits) - 1;
-      const std::uint64_t high_mask = (std::uint64_t{1} << (bits_ - low_bits)) - 1;
       std::uint64_t low = x & low_mask;
       std::uint64_t high = x >> low_bits;
-      for (std::uint64_t round = 0; round < 4; round += 2) {
-        high ^= mix(key_ + (low << 2) + round) & high_mask;
-        low ^= mix(key_ + (high << 2) + round + 1) & low_mask;
+      for (const std::uint64_t round : rounds) {
+        if (round % 2 == 0) {
+          high ^= mix(key_ + (low << 2) + round) & high_mask;
+        } else {
+          low ^= mix(key_ + (high << 2) + round) & low_mask;
+        }
       }
       x = (high << low_bits) | low;
     } while (x >= size_);
     return static_cast<std::int64_t>(x);
   }
 
- private:
   std::uint64_t size_;
   int bits_;
   std::uint64_t key_;
