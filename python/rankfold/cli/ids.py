@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rankfold import _cells
+from rankfold import _cells, _core
 from rankfold._table import Table, id_column
 from rankfold._warnings import warn
 
@@ -18,15 +18,18 @@ def typed(cells: Any, role: str, model: Any) -> pa.Array:
 
 def of_table(table: Table, role: str, model: Any) -> pa.Array:
     with table.located_errors():
-        ids = table.ids(role)
+        ids, codes = table.coded_ids(role, None)
+    values = _typed_like(_known(model, role), ids)
+    return values if codes is None else values.take(codes)
+
+
+def _typed_like(known: _core.IdMap, ids: _core.Ids) -> pa.Array:
     if isinstance(ids, np.ndarray):
         return _cells.as_given(ids)
     text = _cells.as_given((*ids[:2], False))
-    if _known(model, role).given_as_text:
+    if known.given_as_text:
         return text
-    are_huge = (
-        pc.all(_cells.matches(text, r"^(0|-?[1-9]\d*)$")).as_py() and _known(model, role).texts
-    )
+    are_huge = pc.all(_cells.matches(text, r"^(0|-?[1-9]\d*)$")).as_py() and known.texts
     return _cells.as_given((*ids[:2], True)) if are_huge else _cells.as_integers_if_all(text)
 
 
