@@ -72,18 +72,22 @@ SparseMatrix with_constant(const SparseMatrix& features, const Team& team) {
 
 Ridge::Ridge(const SparseMatrix& features, double penalty, const Team& team)
     : penalty_(static_cast<float>(penalty)), team_(team) {
-  Array<Index> rows = every_position(features.rows());
-  const auto blank =
-      std::ranges::stable_partition(rows, [&](Index row) { return features.length(row) > 0; });
-  std::vector<Index> firsts(rows.begin(), blank.begin());
-  firsts.push_back(kUnknown);
-  inputs_ = with_constant(take_rows(features, firsts, team), team);
-  transposed_ = transpose(inputs_, team).finish();
+  std::vector<Index> described;
+  std::vector<Index> blank;
+  for (Index row = 0; row < features.rows(); ++row)
+    (features.length(row) > 0 ? described : blank).push_back(row);
 
-  SparseDraft pools{features.rows(), Array<std::int64_t>(firsts.size()), std::move(rows)};
+  SparseDraft pools{features.rows(),
+                    Array<std::int64_t>(described.size() + 1),
+                    {described.begin(), described.end()}};
   std::iota(pools.offsets.begin(), pools.offsets.end(), 0);
+  pools.indices.insert(pools.indices.end(), blank.begin(), blank.end());
   pools.offsets.push_back(features.rows());
   pools_ = pools.finish();
+
+  described.push_back(kUnknown);
+  inputs_ = with_constant(take_rows(features, described, team), team);
+  transposed_ = transpose(inputs_, team).finish();
 }
 
 Factors Ridge::solve(const Factors& targets, std::span<const float> trust) const {
